@@ -41,13 +41,13 @@ all_steps=(
   "miniapp-eigensolver-1 10 miniapp gen_eigensolver 1"
   "miniapp-eigensolver-4 15 miniapp gen_eigensolver 4"
   "benchmark 90 benchmark"
-  "algorithms-1 20 tests suite algorithms::device_results_*1x1*"
+  "algorithms-1 20 tests suite algorithms::*::on_a_device_on_1x1*"
   "stress-1 15 tests suite *stress::random_programs_across_devices_on_one*"
   "hard-cases-4 25 tests suite hard_cases::a_panel_column_* hard_cases::a_short_last_* hard_cases::band_reduction_*"
   "stress-4 30 tests suite *stress::random_programs_across_devices_on_four*"
   "cpu-scaling 50 scaling"
   # Ranks that share a GPU take turns on it, which makes this step the hardest to foresee.
-  "algorithms-4 50 tests suite algorithms::device_results_*2x2*"
+  "algorithms-4 50 tests suite algorithms::*::on_a_device_on_2x2*"
   "sweep 60 benchmark --pairs 1 --blocks 2048,1024,512 --bands 128,256"
 )
 

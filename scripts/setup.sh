@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: installs what is missing, and defines `launch`.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 manifest=$root/Cargo.toml
 
 fail() {
@@ -14,10 +14,11 @@ provided() {
   case $1 in
     build-essential) command -v cc ;;
     pkg-config) command -v pkg-config ;;
-    libopenmpi-dev) command -v "${MPICC:-mpicc}" ;;
+    libopenmpi-dev) [[ -n ${MPI_PKG_CONFIG:-}${CRAY_MPICH_DIR:-} ]] || "${MPICC:-mpicc}" -E -include mpi.h -x c /dev/null ;;
     openmpi-bin) command -v "${MPIRUN:-mpirun}" ;;
     libopenblas-dev) [[ -n ${DLAF_BLAS:-} ]] || pkg-config --exists openblas ;;
     libclang-dev) [[ -n ${LIBCLANG_PATH:-} ]] || find /usr/lib* -maxdepth 3 -name libclang.so | grep . ;;
+    libhdf5-dev) [[ -n ${HDF5_DIR:-} ]] || pkg-config --exists hdf5 ;;
     libscalapack-openmpi-dev) pkg-config --exists scalapack-openmpi ;;
     scalapack-mpi-test) [[ -f /usr/share/scalapack/SEP.dat ]] ;;
     python3-venv) python3 -c 'import ensurepip' ;;
@@ -51,6 +52,19 @@ require_build_tools() {
 build() {
   cargo "$@" --locked --manifest-path "$manifest" --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | tail -n 1
+}
+
+# python_with CODE REQUIREMENT...: prints a Python that can run the code, the user's own or one under target/.
+python_with() {
+  local python own=$root/target/python/bin/python
+  for python in python3 "$own"; do
+    "$python" -c "$1" 2>/dev/null && echo "$python" && return
+  done
+  require python3 python3-venv
+  mkdir -p "$root/target"
+  # Two of these may run at once.
+  (flock 9 && python3 -m venv "$root/target/python" && "$own" -m pip install -q "${@:2}") >&2 9>"$root/target/python.lock" &&
+    echo "$own"
 }
 
 # launch SECONDS RANKS PROGRAM...: runs it on this machine, with a time limit.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test. Those on several ranks start mpirun themselves. Arguments go to `cargo test`.
+# Runs the tests. Those on several ranks start mpirun themselves. Arguments go to `cargo test`.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"

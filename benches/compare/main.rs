@@ -134,8 +134,8 @@ struct Benchmark {
     arguments: Arguments,
     /// One process, and all ranks.
     teams: [Team; 2],
-    /// The same on half as many cores, if they are wanted.
-    halves: Vec<Team>,
+    /// The same on half as many cores.
+    halves: [Team; 2],
     world: World,
     elpa: Option<elpa::Elpa>,
     rank: usize,
@@ -254,7 +254,7 @@ fn main() -> dlaf::Result<()> {
     let threads = runtime.threads();
     let teams = |ranks| Ok([Team::new(1, ranks * threads)?, Team::new(ranks, threads)?]);
     let halves: dlaf::Result<[Team; 2]> = teams(ranks.div_ceil(2));
-    let (halves, teams) = (halves?.into(), teams(ranks)?);
+    let (halves, teams) = (halves?, teams(ranks)?);
     let (elpa, world) = (arguments.elpa.as_deref().map(elpa::Elpa::load), World::new(false));
     let benchmark = Benchmark { arguments, teams, halves, world, elpa, rank, ranks, threads };
 

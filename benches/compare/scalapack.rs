@@ -124,7 +124,7 @@ fn run<T: Scalar>(
         Cblacs_get(0, 0, &mut context);
         Cblacs_gridinit(&mut context, c"C".as_ptr(), grid.0 as c_int, grid.1 as c_int);
     }
-    // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no other.
+    // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no padding.
     let stages = ELPA.iter().position(|&solver| solver == name);
     let layout = |used: bool, block| {
         (order * usize::from(used), block, if stages.is_some() { 0 } else { 8 })

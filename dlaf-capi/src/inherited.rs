@@ -33,7 +33,7 @@ impl DefaultArithmetic {
 
 impl Drop for DefaultArithmetic {
     fn drop(&mut self) {
-        // SAFETY: it is the caller's own, and what follows returns to the caller.
+        // SAFETY: it is the caller's own, and nothing that we do later rounds or raises a trap.
         unsafe { fesetenv(&self.0) };
     }
 }

@@ -15,7 +15,7 @@ pub struct Ranks {
     /// Rows and columns.
     pub shape: (usize, usize),
     /// This rank's row and column.
-    pub position: (usize, usize),
+    pub(crate) position: (usize, usize),
 }
 
 // SAFETY: an MPI handle belongs to no thread.

@@ -49,7 +49,7 @@ pub fn prefer_threads(threads: Option<usize>) {
 pub fn end() {
     let mut session = SESSION.lock();
     ENDED.fetch_add(1, SeqCst);
-    session.runtime = None;
+    (session.runtime, session.threads) = (None, None);
 }
 
 impl Session {
@@ -96,7 +96,7 @@ impl Session {
 fn on_all<V>(ranks: &Ranks, result: Result<V>) -> Result<V> {
     let everywhere = ranks.all(result.is_ok());
     (result.inspect_err(|error| warn(error)).ok().filter(|_| everywhere))
-        .ok_or_else(|| Error::System { reason: "a rank cannot start its threads".into() })
+        .ok_or_else(|| Error::System { reason: "a rank cannot start dlaf".into() })
 }
 
 fn attribute_key() -> c_int {
@@ -137,7 +137,8 @@ fn attribute_key() -> c_int {
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
     let _arithmetic = DefaultArithmetic::new();
     let (key, mut kept, mut found) = (attribute_key(), ptr::null_mut::<Kept>(), 0);
-    // SAFETY: the communicator is live, and its attribute is a box that lives as long as it does.
+    // SAFETY: the communicator is live. Its box is freed only with it, or here after `end`, and neither
+    // happens during a call on it.
     let kept = unsafe {
         ffi::MPI_Comm_get_attr(ranks.raw, key, (&raw mut kept).cast(), &mut found);
         if found == 0 || (*kept).runtime != ENDED.load(SeqCst) {

@@ -7,6 +7,7 @@ use crate::Error;
 
 /// Every vote has this size, so that any two match, whatever the ranks believe they are doing.
 const BYTES: usize = 512;
+const DIGEST_START: usize = BYTES - size_of::<u64>();
 const LEAVING: &str = "leave";
 
 /// A description of a call that must be the same on every rank.
@@ -63,7 +64,7 @@ impl Ballot {
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         let mut bytes = [&[u8::from(self.objects)], self.text.as_bytes()].concat();
-        bytes.resize(BYTES - 8, 0);
+        bytes.resize(DIGEST_START, 0);
         // A digest of it all, in case the text was too long and has been cut.
         let mut hasher = DefaultHasher::new();
         hasher.write(self.text.as_bytes());
@@ -75,7 +76,7 @@ impl Ballot {
     pub(crate) fn tally(&self, ballots: &[u8]) -> Tally {
         let ballots = || ballots.chunks(BYTES);
         let item = |ballot: &[u8], index: usize| {
-            let line = ballot[1..BYTES - 8].split(|&byte| byte == b'\n' || byte == 0).nth(index);
+            let line = ballot[1..DIGEST_START].split(|&byte| byte == b'\n' || byte == 0).nth(index);
             String::from_utf8_lossy(line.unwrap_or_default()).into_owned()
         };
         if let Some(rank) = ballots().position(|ballot| item(ballot, 0) == LEAVING) {

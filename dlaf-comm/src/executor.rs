@@ -32,7 +32,7 @@ pub struct Settings {
     pub demand: Arc<Demand>,
     /// Where messages are counted.
     pub traffic: Arc<Traffic>,
-    /// Runs before each message is posted. Tests inject delays here.
+    /// Runs before each message is posted: to make a GPU's context current, or for a test's delays.
     pub before_posting: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 

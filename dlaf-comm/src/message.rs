@@ -128,11 +128,11 @@ pub(crate) struct Transfer {
     pub envelope: Envelope,
     bytes: Option<NonNull<u8>>,
     received: AtomicUsize,
-    /// Owns the boxed buffer that `bytes` points into.
+    /// Holds the owner of the memory that `bytes` points into.
     done: Option<Box<dyn FnOnce(usize) + Send>>,
 }
 
-// SAFETY: `bytes` points into a buffer that is `Send` and travels with it.
+// SAFETY: the owner of `bytes` is `Send` and travels with it.
 unsafe impl Send for Transfer {}
 // SAFETY: `done` is touched only through `&mut self`, and the bytes only by MPI.
 unsafe impl Sync for Transfer {}
@@ -150,7 +150,8 @@ impl Transfer {
                 Some(bytes) => (bytes.as_ptr().wrapping_add(start), piece.min(len - start)),
                 None => (NonNull::dangling().as_ptr(), 0),
             };
-            // SAFETY: the transfer owns the buffer, which nothing else can reach, and the clone.
+            // SAFETY: the transfer keeps the clone and the bytes' owner, which keeps writers out, and
+            // for a receive readers too.
             unsafe { requests.post(address, bytes, count, Arc::clone(&transfer)) };
         }
     }

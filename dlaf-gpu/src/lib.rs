@@ -15,11 +15,13 @@ mod conformance;
 #[cfg_attr(not(feature = "cuda"), path = "unbuilt.rs")]
 mod cuda;
 mod device;
+mod diagonals;
 mod driver;
 mod hazards;
 mod keeper;
 mod memory;
 mod op;
+mod report;
 #[cfg(any(test, feature = "stand-in"))]
 pub mod stand_in;
 mod streams;
@@ -27,9 +29,11 @@ mod streams;
 use std::sync::Arc;
 
 pub use device::Device;
+pub use diagonals::Diagonals;
 pub use driver::Platform;
 pub use memory::{Block, Pinned};
-pub use op::{Diagonals, Kind, Op, Operand, Report, Side, Survey, Total, Triangle};
+pub use op::{Kind, Op, Operand, Side, Total, Triangle};
+pub use report::{Report, Survey};
 pub use streams::{Completion, Lane, Streams};
 
 /// Why a device cannot do something.

@@ -65,12 +65,12 @@ impl Device {
 
 impl Block {
     /// Its rows and columns.
-    pub fn dim(&self) -> (usize, usize) {
+    pub(crate) fn dim(&self) -> (usize, usize) {
         (self.area.0.len(), self.area.1.len())
     }
 
     /// The size of its entries.
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.area.0.len() * self.area.1.len() * self.buffer.kind.bytes()
     }
 

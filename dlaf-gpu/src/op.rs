@@ -2,6 +2,8 @@
 
 use num_complex::Complex;
 
+use crate::Diagonals;
+
 /// The scalar type of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -14,7 +16,7 @@ pub enum Kind {
 
 impl Kind {
     /// The size of one scalar.
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::F32 => 4,
             Self::F64 | Self::ComplexF32 => 8,
@@ -25,62 +27,6 @@ impl Kind {
     #[cfg(any(test, feature = "cuda"))]
     pub(crate) fn is_complex(self) -> bool {
         matches!(self, Self::ComplexF32 | Self::ComplexF64)
-    }
-}
-
-/// The entries (i, j) of a block for which `i − j` lies in a closed range.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Diagonals {
-    /// The one that is furthest up and to the right.
-    pub first: i64,
-    /// The one that is furthest down and to the left.
-    pub last: i64,
-}
-
-impl Diagonals {
-    /// Beyond any matrix, and far from overflowing.
-    const FAR: i64 = 1 << 60;
-    /// Every entry.
-    pub const ALL: Self = Self { first: -Self::FAR, last: Self::FAR };
-    /// The main diagonal.
-    pub const MAIN: Self = Self { first: 0, last: 0 };
-    /// The main diagonal and below.
-    pub const LOWER: Self = Self { first: 0, ..Self::ALL };
-    /// Below the main diagonal.
-    pub const BELOW: Self = Self { first: 1, ..Self::ALL };
-    /// Above the main diagonal.
-    pub const ABOVE: Self = Self::BELOW.t();
-
-    /// The main diagonal and `band` more below it.
-    pub fn lower_band(band: usize) -> Self {
-        Self { first: 0, last: band.min(Self::FAR as usize) as i64 }
-    }
-
-    /// The same entries of the transpose.
-    pub const fn t(self) -> Self {
-        Self { first: -self.last, last: -self.first }
-    }
-
-    /// The same entries, counted in a block that starts at `corner`.
-    pub fn seen_from(self, corner: (usize, usize)) -> Self {
-        let shift = corner.1 as i64 - corner.0 as i64;
-        Self { first: self.first + shift, last: self.last + shift }
-    }
-
-    /// The rows of column `j` that count, of `0..rows`.
-    pub fn rows_of(self, j: usize, rows: usize) -> std::ops::Range<usize> {
-        let row = |diagonal: i64| (diagonal + j as i64).clamp(0, rows as i64) as usize;
-        row(self.first)..row(self.last + 1)
-    }
-
-    /// Whether any entry of a block of this size counts.
-    pub fn meet(self, (rows, cols): (usize, usize)) -> bool {
-        self.first < rows as i64 && self.last > -(cols as i64)
-    }
-
-    /// Whether all do.
-    pub fn cover(self, (rows, cols): (usize, usize)) -> bool {
-        self.first <= 1 - cols as i64 && self.last >= rows as i64 - 1
     }
 }
 
@@ -155,7 +101,7 @@ pub enum Op<B> {
     },
     /// Clears the imaginary parts of the main diagonal.
     RealDiagonal { y: B },
-    /// Reports a [`Survey`] of the entries `within`. With `real_edge`, the imaginary parts on the
+    /// Reports a [`Survey`](crate::Survey) of the entries `within`. With `real_edge`, the imaginary parts on the
     /// first of those diagonals count as zero.
     Survey { x: Operand<B>, within: Diagonals, real_edge: bool },
     /// Reports for each column the total of `|scale·x|` over the same entries. It is computed in
@@ -202,7 +148,7 @@ impl<B> Op<B> {
         }
     }
 
-    /// The length of its [`Report`].
+    /// The length of its [`Report`](crate::Report).
     pub(crate) fn report_words(&self, dim: impl Fn(&B) -> (usize, usize)) -> usize {
         match self {
             Self::Survey { .. } => 4,
@@ -242,47 +188,5 @@ impl<B> Op<B> {
             Self::Potrf { a, triangle } => Op::Potrf { a: f(a, true), triangle },
             Self::Geqrf { a, taus } => Op::Geqrf { a: f(a, true), taus: f(taus, true) },
         }
-    }
-}
-
-/// What a look at each entry of a block has found. Each position is the first by columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Survey {
-    /// The largest finite magnitude of a real or imaginary part.
-    pub largest: f64,
-    /// An entry with a part that is NaN or infinite.
-    pub not_finite: Option<(usize, usize)>,
-    /// An entry of the first diagonal that is zero.
-    pub zero: Option<(usize, usize)>,
-    /// An entry of the first diagonal whose real part is not positive and finite.
-    pub not_positive: Option<(usize, usize)>,
-}
-
-/// The 64-bit words that an operation leaves for the host. They start as zeros.
-#[derive(Clone, Debug, Default)]
-pub struct Report(pub(crate) Vec<u64>);
-
-impl Report {
-    /// LAPACK's `info`, which is an `int` at the start.
-    pub fn info(&self) -> i32 {
-        bytemuck::cast_slice::<u64, i32>(&self.0)[0]
-    }
-
-    /// Its fields are four words: the bits of the magnitude, and for each position the complement
-    /// of `j << 32 | i`. So each is an integer maximum, and the order of the looks is free.
-    pub fn survey(&self) -> Survey {
-        let position =
-            |word: u64| (word != 0).then_some((!word as u32 as usize, (!word >> 32) as usize));
-        Survey {
-            largest: f64::from_bits(self.0[0]),
-            not_finite: position(self.0[1]),
-            zero: position(self.0[2]),
-            not_positive: position(self.0[3]),
-        }
-    }
-
-    /// One `f64` for each column.
-    pub fn sums(self) -> Vec<f64> {
-        bytemuck::cast_vec(self.0)
     }
 }

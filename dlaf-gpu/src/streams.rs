@@ -19,6 +19,11 @@ use crate::{Block, Device, Diagonals, Error, Kind, Op, Pinned, Report, Result};
 
 /// With more than one, the tail of a kernel overlaps the start of the next.
 const BULK_STREAMS: usize = 3;
+// The slots of a user's streams.
+const CRITICAL: usize = 0;
+const UPLOADS: usize = 1;
+const DOWNLOADS: usize = 2;
+const FIRST_BULK: usize = 3;
 
 /// Which stream a launch goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +37,8 @@ pub enum Lane {
 /// The streams that one user of a device has to itself. Each is leased when it is first needed.
 pub struct Streams {
     device: Device,
-    /// The critical one, one for copies each way, and the bulk ones. Each has a number of its own.
-    slots: [Mutex<Option<Numbered>>; 3 + BULK_STREAMS],
+    /// Each has a number of its own.
+    slots: [Mutex<Option<Numbered>>; FIRST_BULK + BULK_STREAMS],
 }
 
 type Numbered = (u64, Lease<Role, Kept<dyn Stream>>);
@@ -74,8 +79,8 @@ impl Streams {
         });
         let kind = blocks[0].0.buffer.kind;
         let slot = match lane {
-            Lane::Critical => (0, Role::Critical),
-            Lane::Bulk(number) => (3 + number % BULK_STREAMS, Role::Bulk),
+            Lane::Critical => (CRITICAL, Role::Critical),
+            Lane::Bulk(number) => (FIRST_BULK + number % BULK_STREAMS, Role::Bulk),
         };
         self.enqueue(slot, blocks, |stream, held| {
             let workspace_bytes = self.device.finding_room(|| stream.workspace(kind, &op))?;
@@ -126,7 +131,7 @@ impl Streams {
 
     /// Completes when all that has been queued to write the block has.
     pub fn written(&self, block: Block) -> Result<Completion> {
-        self.enqueue((2, Role::Copies), vec![(block, false)], |_, _| Ok(()))
+        self.enqueue((DOWNLOADS, Role::Copies), vec![(block, false)], |_, _| Ok(()))
     }
 
     fn copy(
@@ -138,11 +143,15 @@ impl Streams {
     ) -> Result<Completion> {
         assert_eq!(host.len(), block.bytes(), "both sides of a copy have one size");
         let (kind, raw, up) = (block.buffer.kind, block.raw(), way == Way::Up);
-        self.enqueue((if up { 1 } else { 2 }, Role::Copies), vec![(block, up)], |stream, held| {
-            held.others.push(owner);
-            // SAFETY: `enqueue` keeps the block and the boxed owner of `host` until it is done.
-            unsafe { stream.copy(way, kind, raw, host.expose_provenance()) }
-        })
+        self.enqueue(
+            (if up { UPLOADS } else { DOWNLOADS }, Role::Copies),
+            vec![(block, up)],
+            |stream, held| {
+                held.others.push(owner);
+                // SAFETY: `enqueue` keeps the block and the boxed owner of `host` until it is done.
+                unsafe { stream.copy(way, kind, raw, host.expose_provenance()) }
+            },
+        )
     }
 
     fn enqueue(

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 /// The size that a buffer of `bytes` is pooled under. Eight classes between two powers of two
-/// waste an eighth at most.
+/// waste an eighth at most, from 512 bytes on.
 pub fn size_class(bytes: usize) -> usize {
     bytes.max(1).next_multiple_of((1 << bytes.max(512).ilog2()) / 8)
 }

@@ -45,7 +45,9 @@ impl Region {
 
     /// The array's rows and columns, up to the region's last.
     fn axes<T: Scalar>(self, grid: &Grid, size: (usize, usize)) -> Result<(Axis, Axis)> {
-        let end = |offset: usize, len: usize| offset.checked_add(len).filter(|&end| end < 1 << 48);
+        const ADDRESSES: usize = 1 << 48;
+        let end =
+            |offset: usize, len: usize| offset.checked_add(len).filter(|&end| end < ADDRESSES);
         let end = end(self.offset.0, size.0).zip(end(self.offset.1, size.1.min(self.columns)));
         let end = end.ok_or_else(|| {
             Error::invalid(format!("offset {:?} is beyond any array", self.offset))
@@ -68,6 +70,8 @@ impl<T: Scalar> Matrix<T> {
     ///
     /// [`Error::InvalidArgument`] if some rank's part is too small or not column-major, or the
     /// tiling is bad.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use dlaf::ndarray::{Array2, ShapeBuilder, array};
@@ -208,7 +212,7 @@ unsafe fn transfer<T: Scalar>(
     let within = match region.triangle {
         None => Diagonals::ALL,
         Some(Uplo::Lower) => Diagonals::LOWER,
-        Some(Uplo::Upper) => Diagonals::LOWER.t(),
+        Some(Uplo::Upper) => Diagonals::UPPER,
     };
     let matrix = matrix.in_cols(0..matrix.cols.len().min(region.columns));
     let pending = request.start(async move |call| {

@@ -30,6 +30,19 @@ impl<T: Scalar> Matrix<T> {
     /// # Errors
     ///
     /// [`Error::ShapeMismatch`] if some rank's part has the wrong size, or as [`Matrix::from_fn`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let a = dlaf::Matrix::from_fn(&grid, (3, 3), |i, j| (10 * i + j) as f64)?;
+    /// let part = a.to_local_array()?;
+    /// assert_eq!(part.dim(), (a.local_rows().len(), a.local_cols().len()));
+    /// let b = dlaf::Matrix::from_local_array(&mut grid, a.size(), dlaf::Tiling::new(), part.view())?;
+    /// assert_eq!(b.to_array(&mut grid)?, a.to_array(&mut grid)?);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn from_local_array(
         grid: &mut Grid,
         size: (usize, usize),
@@ -78,6 +91,8 @@ impl<T: Scalar> Matrix<T> {
     /// # Errors
     ///
     /// As [`Matrix::from_fn`]. If the copying fails, the copy is a failed matrix.
+    ///
+    /// # Examples
     ///
     /// ```
     /// # let mut runtime = dlaf::Runtime::new()?;

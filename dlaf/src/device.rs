@@ -14,7 +14,7 @@ use crate::{Error, Result};
 ///
 /// A call runs on the device of the matrix that it writes. Operands that are elsewhere are copied
 /// there as they are needed.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Device(pub(crate) Option<Gpu>);
 
 impl Device {

@@ -1,14 +1,13 @@
 //! The one error type.
 
-use serde::{Deserialize, Serialize};
-
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why something failed. A collective call gives the same value on every rank.
 ///
-/// It is serializable so that ranks can tell each other. The encoding is not meant for storage.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+/// Its texts are for people, and may change. Only the operand's letter in
+/// [`NotFinite`](Error::NotFinite) is meant to be compared.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A matrix that must be positive definite is not.
@@ -40,6 +39,7 @@ pub enum Error {
     #[error(
         "no convergence: the tridiagonal eigensolver failed on a block that starts at row {row}"
     )]
+    #[non_exhaustive]
     NoConvergence {
         /// Counting from 0.
         row: usize,
@@ -82,12 +82,14 @@ pub enum Error {
     },
     /// There is no memory for a matrix or a temporary.
     #[error("out of memory: cannot hold {bytes} bytes ({:.1} GiB)", *bytes as f64 / (1 << 30) as f64)]
+    #[non_exhaustive]
     OutOfMemory {
         /// What was asked for.
         bytes: u128,
     },
-    /// The same on a GPU, or in the host memory that is pinned for it.
+    /// There is no memory on a GPU, or no pinned host memory for it.
     #[error("out of memory: the CUDA device cannot hold {bytes} more bytes ({:.1} GiB)", *bytes as f64 / (1 << 30) as f64)]
+    #[non_exhaustive]
     OutOfGpuMemory {
         /// What was asked for.
         bytes: u128,
@@ -100,6 +102,7 @@ pub enum Error {
     },
     /// A file cannot be read, understood or written.
     #[error("{path}{}: {reason}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: String,
@@ -110,6 +113,7 @@ pub enum Error {
     },
     /// Ranks made different calls, or the same call with different arguments.
     #[error("ranks disagree on {what}: rank 0 has {first}, rank {rank} has {other}")]
+    #[non_exhaustive]
     Disagreement {
         /// The first thing that differs.
         what: String,
@@ -141,6 +145,30 @@ pub enum Error {
         /// What, and why.
         reason: String,
     },
+}
+
+/// How ranks tell each other an [`Error`], without serde becoming part of the interface.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "Error")]
+pub(crate) enum Wire {
+    NotPositiveDefinite { order: usize },
+    Singular { index: usize },
+    NotFinite { matrix: String, row: usize, col: usize },
+    Overflow,
+    NoConvergence { row: usize },
+    ShapeMismatch { matrix: String, found: (usize, usize), expected: (usize, usize), other: String },
+    NotSquare { matrix: String, size: (usize, usize) },
+    GridMismatch { rows: usize, cols: usize, ranks: usize },
+    InvalidArgument { reason: String },
+    OutOfMemory { bytes: u128 },
+    OutOfGpuMemory { bytes: u128 },
+    Gpu { reason: String },
+    File { path: String, line: Option<u64>, reason: String },
+    Disagreement { what: String, rank: usize, first: String, other: String },
+    RankLeft { rank: usize },
+    RuntimeEnded,
+    Panic { message: String },
+    System { reason: String },
 }
 
 #[doc(hidden)]

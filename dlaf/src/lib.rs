@@ -23,13 +23,16 @@
 //! ```
 //!
 //! A function that takes `&mut Grid` is *collective*: every rank of the grid calls it, in the same
-//! order and with matching arguments. Ranks that do not get an [`Error`], not a hang.
+//! order and with matching arguments. If they differ, each gets an [`Error`], not a hang.
+//!
+//! The feature `cuda` adds the GPU backend, and `hdf5` that file format.
 
-// Imports point downwards in this list.
+// Each group builds on those below it.
 mod algorithms;
 mod borrowed;
 mod convert;
 mod io;
+#[cfg(feature = "internal-measuring")]
 #[doc(hidden)]
 pub mod measuring;
 
@@ -41,6 +44,7 @@ mod matrix;
 
 mod grid;
 mod runtime;
+mod services;
 
 mod kernel;
 
@@ -70,7 +74,7 @@ pub use call::Pending;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use grid::{Grid, RankOrder};
-pub use io::FileInfo;
+pub use io::{FileInfo, FileWriter, MatrixFile};
 pub use kernel::Kernel;
 pub use matrix::{Matrix, Tiling};
 pub use num_complex::Complex;

@@ -8,11 +8,14 @@ use mpi::topology::Communicator;
 
 use crate::call::Request;
 use crate::device::{DirectGpu, Gpus};
-use crate::grid::{Grain, RankOrder, Services};
+use crate::grid::RankOrder;
 use crate::kernel::Kernels;
 use crate::node::Node;
+use crate::services::{Grain, Services};
 use crate::task::{Disturbance, Workers};
 use crate::{Device, Error, Grid, Kernel, Result};
+
+const MOST_THREADS: usize = 4096;
 
 /// Settings for [`Runtime::with_options`].
 #[derive(Clone, Default)]
@@ -54,14 +57,14 @@ impl RuntimeOptions {
         Self { cuda_aware_mpi, ..self }
     }
 
-    /// Keeps the start and length of every task, message and launch on a GPU, in about 100 bytes
-    /// each, for [`Grid::write_timeline`].
-    pub fn record_timeline(self) -> Self {
-        Self { timeline: true, ..self }
+    /// Whether to keep the start and length of every task, message and launch on a GPU, in about
+    /// 100 bytes each, for [`Grid::write_timeline`].
+    pub fn record_timeline(self, timeline: bool) -> Self {
+        Self { timeline, ..self }
     }
 
-    /// How long a call may make no progress before a [`tracing`] warning names it, and the message
-    /// and rank that it waits for. The default is a minute. The call goes on waiting.
+    /// How long a call may make no progress before a [`tracing`](https://docs.rs/tracing) warning
+    /// names it, and the message and rank that it waits for. The default is a minute. The call goes on waiting.
     pub fn stall_warning(mut self, after: Duration) -> Self {
         self.messages.stall_warning = after;
         self
@@ -74,6 +77,7 @@ impl std::fmt::Debug for RuntimeOptions {
             .field("threads", &self.threads)
             .field("kernel", &self.kernel)
             .field("cuda_aware_mpi", &self.cuda_aware_mpi)
+            .field("record_timeline", &self.timeline)
             .field("stall_warning", &self.messages.stall_warning)
             .finish()
     }
@@ -113,9 +117,19 @@ impl Runtime {
     /// # Errors
     ///
     /// If the number of threads is out of range, or this processor cannot run the kernel.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// let mut runtime = dlaf::Runtime::with_options(dlaf::RuntimeOptions::new().threads(2))?;
+    /// let _grid = runtime.local_grid()?;
+    /// assert_eq!(runtime.threads(), 2);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn with_options(mut options: RuntimeOptions) -> Result<Self> {
-        if let Some(threads @ (0 | 4097..)) = options.threads {
-            return Err(Error::invalid(format!("{threads} threads; a runtime has from 1 to 4096")));
+        if let Some(threads) = options.threads.filter(|count| !(1..=MOST_THREADS).contains(count)) {
+            let reason = format!("{threads} threads; a runtime has from 1 to {MOST_THREADS}");
+            return Err(Error::invalid(reason));
         }
         let workers = Workers::default();
         options.messages.demand = Arc::clone(&workers.demand);
@@ -149,11 +163,19 @@ impl Runtime {
     }
 
     /// This process's rank in `MPI_COMM_WORLD`. Starts MPI if it is not running.
+    ///
+    /// # Errors
+    ///
+    /// If MPI cannot be started, or has been finalized.
     pub fn world_rank(&mut self) -> Result<usize> {
         Ok(self.executor()?.world_position().map_err(Error::from_comm)?.0)
     }
 
     /// The number of ranks in `MPI_COMM_WORLD`. Starts MPI if it is not running.
+    ///
+    /// # Errors
+    ///
+    /// If MPI cannot be started, or has been finalized.
     pub fn world_size(&mut self) -> Result<usize> {
         Ok(self.executor()?.world_position().map_err(Error::from_comm)?.1)
     }
@@ -173,7 +195,18 @@ impl Runtime {
     ///
     /// If `rows·cols` is not the number of ranks, ranks ask for different grids, or one has
     /// dropped its runtime. That last can be noticed only if this runtime started MPI, or has made
-    /// such a grid before.
+    /// such a grid before. A failure to start the workers reaches its own rank alone.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # unsafe { std::env::set_var("OMPI_MCA_ess_singleton_isolated", "1") };
+    /// let mut runtime = dlaf::Runtime::new()?;
+    /// let ranks = runtime.world_size()?;
+    /// let grid = runtime.grid(1, ranks)?;
+    /// assert_eq!(grid.position(), (0, grid.rank()));
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn grid(&mut self, rows: usize, cols: usize) -> Result<Grid> {
         self.grid_with_order(rows, cols, RankOrder::RowMajor)
     }
@@ -191,6 +224,19 @@ impl Runtime {
     /// # Errors
     ///
     /// If `rows·cols` is not the number of ranks, or ranks ask for different grids.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use dlaf::mpi::{self, Threading, traits::Communicator};
+    ///
+    /// # unsafe { std::env::set_var("OMPI_MCA_ess_singleton_isolated", "1") };
+    /// let (universe, _) = mpi::initialize_with_threading(Threading::Multiple).unwrap();
+    /// let (world, mut runtime) = (universe.world(), dlaf::Runtime::new()?);
+    /// let grid = runtime.grid_on(&world, world.size() as usize, 1, dlaf::RankOrder::RowMajor)?;
+    /// assert_eq!(grid.rank(), world.rank() as usize);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn grid_on(
         &mut self,
         communicator: &impl Communicator,
@@ -209,6 +255,18 @@ impl Runtime {
     /// # Errors
     ///
     /// If the grid is another runtime's, or some rank is making another call or has left.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let mut fork = runtime.fork(&grid)?;
+    /// let mut a = dlaf::Matrix::from_fn(&grid, (2, 2), |_, _| 1.0)?;
+    /// let other = std::thread::spawn(move || dlaf::scale(&mut fork, 2.0, &mut a).wait());
+    /// other.join().unwrap()?;
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn fork(&mut self, grid: &Grid) -> Result<Grid> {
         grid.fork(&self.services)
     }
@@ -220,6 +278,8 @@ impl Runtime {
     ///
     /// [`Error::Gpu`] with the cause, if any rank has none: a build without the `cuda` feature, no
     /// driver, no device or a missing library.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use dlaf::{Device, Matrix, Uplo};

@@ -19,6 +19,15 @@ pub enum ScalarType {
 }
 
 /// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. No other type can implement it.
+///
+/// What the kernels need of it is not part of the interface:
+///
+/// ```compile_fail,E0624
+/// fn parts<T: dlaf::Scalar>() -> usize {
+///     T::PARTS
+/// }
+/// ```
+#[expect(private_bounds, reason = "this seals it")]
 pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + Send + Sync {
     /// `f32` or `f64`: the type of its parts, and of eigenvalues.
     type Real: Scalar<Real = Self::Real> + num_traits::Float + Into<f64>;
@@ -35,7 +44,7 @@ pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + S
 
 pub(crate) mod sealed {
     /// What the kernels need of a scalar.
-    pub trait Sealed:
+    pub(crate) trait Sealed:
         bytemuck::Pod
         + num_traits::NumAssign
         + crate::kernel::Lapack
@@ -44,6 +53,7 @@ pub(crate) mod sealed {
     {
         /// How many real numbers it is made of.
         const PARTS: usize;
+        const SINGLE: bool = size_of::<Self>() == Self::PARTS * size_of::<f32>();
         const KIND: dlaf_gpu::Kind;
 
         fn conjugate(self) -> Self;

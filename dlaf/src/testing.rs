@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::sync::Arc;
 
-pub use dlaf_gpu::stand_in::{Chip, Counts, Quirks, StandIn};
+pub use dlaf_gpu::stand_in::{Chip, Quirks, StandIn};
 
-use crate::grid::Grain;
 use crate::matrix::Courier;
+use crate::services::Grain;
 use crate::{Matrix, Runtime, RuntimeOptions, Scalar};
 
 /// Cuts messages into pieces of `bytes`, as otherwise happens only beyond a gibibyte.

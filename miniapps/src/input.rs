@@ -1,32 +1,78 @@
 //! Where a miniapp's matrices come from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dlaf::{Complex, Error, Tiling};
+use dlaf::{Complex, Error, MatrixFile, Tiling};
 
 use crate::Failure;
 
 /// Entry (i, j) of a matrix of order n, as `entry(n, i, j)`.
 type Formula = fn(usize, usize, usize) -> Complex<f64>;
 
+/// The shapes that an operand's file may have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Square,
+    Any,
+    /// Square, or in HDF5 as DLA-Future has it: the diagonal beside the off-diagonal.
+    Tridiagonal,
+}
+
 /// An operand: a file if one was given, or else a formula.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    pub(crate) name: &'static str,
-    pub(crate) file: Option<&'a PathBuf>,
-    pub(crate) formula: Formula,
+    /// What messages call it.
+    pub name: &'static str,
+    pub path: Option<&'a Path>,
+    /// Its name in HDF5 files, if one was given.
+    pub dataset: Option<&'a str>,
+    pub usual_dataset: &'static str,
+    pub formula: Formula,
+    pub form: Form,
     /// Its size and tiling, if it is not a square of the usual order and block size.
-    pub(crate) shape: Option<((usize, usize), Tiling)>,
+    pub shape: Option<((usize, usize), Tiling)>,
 }
 
 impl<'a> Input<'a> {
-    /// The operand that messages call `name`.
-    pub fn new(name: &'static str, file: &'a Option<PathBuf>, formula: Formula) -> Self {
-        Self { name, file: file.as_ref(), formula, shape: None }
+    fn new(
+        (name, usual_dataset): (&'static str, &'static str),
+        (path, dataset): (&'a Option<PathBuf>, &'a Option<String>),
+        formula: Formula,
+    ) -> Self {
+        let (path, dataset) = (path.as_deref(), dataset.as_deref());
+        Self { name, path, dataset, usual_dataset, formula, form: Form::Square, shape: None }
+    }
+
+    pub fn of_any_shape(self) -> Self {
+        Self { form: Form::Any, ..self }
     }
 
     pub fn shaped(self, size: (usize, usize), tiling: Tiling) -> Self {
         Self { shape: Some((size, tiling)), ..self }
+    }
+
+    /// The dataset that is read, if the file is known to be HDF5.
+    pub fn dataset_to_read(&self) -> Option<&'a str> {
+        let extension = self.path?.extension().unwrap_or_default().to_ascii_lowercase();
+        self.dataset.or((extension == "h5" || extension == "hdf5").then_some(self.usual_dataset))
+    }
+
+    pub fn has_diagonals_as_columns(&self, (_, cols): (usize, usize)) -> bool {
+        self.form == Form::Tridiagonal && self.dataset_to_read().is_some() && cols == 2
+    }
+
+    pub fn file(&self) -> Option<MatrixFile> {
+        let path = self.path?;
+        Some(self.dataset_to_read().map_or(path.into(), |name| MatrixFile::dataset(path, name)))
+    }
+
+    /// Its file for a message, or else its name.
+    pub fn origin(&self) -> String {
+        match (self.path, self.dataset_to_read()) {
+            (Some(path), Some(dataset)) => format!("{dataset} of {}", path.display()),
+            (Some(path), None) => path.display().to_string(),
+            (None, _) => self.name.into(),
+        }
     }
 
     /// An error of a call on this operand, in the user's terms.
@@ -39,9 +85,9 @@ impl<'a> Input<'a> {
             | Error::Overflow => {}
             _ => return error.into(),
         }
-        match self.file {
-            Some(file) => {
-                Failure::from(error).with_remark(&format!("{} is {}", self.name, file.display()))
+        match self.path {
+            Some(_) => {
+                Failure::from(error).with_remark(&format!("{} is {}", self.name, self.origin()))
             }
             None => error.into(),
         }
@@ -61,18 +107,17 @@ pub fn blame_either(error: Error, (a, b): (Input, Input)) -> Failure {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Single {
-    /// The matrix, as .npy or Matrix Market [default: a random one]
+    /// The matrix, as .npy, Matrix Market or HDF5 [default: a random one]
     #[arg(long, value_name = "F")]
     input_file: Option<PathBuf>,
+    /// Its name in HDF5 files [default: /input]
+    #[arg(long, value_name = "NAME")]
+    input_dataset: Option<String>,
 }
 
 impl Single {
-    pub fn files(&self) -> Vec<&PathBuf> {
-        self.input_file.iter().collect()
-    }
-
     pub fn input(&self, formula: Formula) -> Input<'_> {
-        Input::new("A", &self.input_file, formula)
+        Input::new(("A", "/input"), (&self.input_file, &self.input_dataset), formula)
     }
 }
 
@@ -80,58 +125,37 @@ impl Single {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Pair {
-    /// A, as .npy or Matrix Market [default: a random matrix]
+    /// A, as .npy, Matrix Market or HDF5 [default: a random matrix]
     #[arg(long, value_name = "F")]
-    pub input_file_a: Option<PathBuf>,
+    input_file_a: Option<PathBuf>,
     /// B itself, not its factor [default: a random matrix]
     #[arg(long, value_name = "F")]
-    pub input_file_b: Option<PathBuf>,
+    input_file_b: Option<PathBuf>,
+    /// An HDF5 file that has both
+    #[arg(long, value_name = "F", conflicts_with_all = ["input_file_a", "input_file_b"])]
+    input_file: Option<PathBuf>,
+    /// The name of A in HDF5 files [default: /input-a]
+    #[arg(long, value_name = "NAME")]
+    input_dataset_a: Option<String>,
+    /// That of B [default: /input-b]
+    #[arg(long, value_name = "NAME")]
+    input_dataset_b: Option<String>,
 }
 
 impl Pair {
-    /// The files that were given.
-    pub fn files(&self) -> Vec<&PathBuf> {
-        self.input_file_a.iter().chain(&self.input_file_b).collect()
-    }
-
     /// A and B, with the formulas for those that have no file.
-    pub fn inputs(&self, a: Formula, b: Formula) -> (Input<'_>, Input<'_>) {
-        (Input::new("A", &self.input_file_a, a), Input::new("B", &self.input_file_b, b))
+    pub fn inputs(&self, a: Formula, b: Formula) -> [Input<'_>; 2] {
+        let a = Input::new(("A", "/input-a"), (&self.input_file_a, &self.input_dataset_a), a);
+        let b = Input::new(("B", "/input-b"), (&self.input_file_b, &self.input_dataset_b), b);
+        [a, b].map(|input| match self.input_file.as_deref() {
+            None => input,
+            path => Input { path, dataset: input.dataset.or(Some(input.usual_dataset)), ..input },
+        })
     }
-}
 
-/// A number in [−1, 1) that depends on its three arguments alone: the finalizer of SplitMix64.
-pub(crate) fn noise(stream: u64, i: usize, j: usize) -> f64 {
-    let mut bits = ((i as u64) << 32 | j as u64)
-        .wrapping_add((stream + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    ((bits ^ bits >> 31) as i64 >> 11) as f64 / (1_u64 << 52) as f64
-}
-
-fn hermitian_noise(stream: u64, i: usize, j: usize) -> Complex<f64> {
-    let (row, col) = (i.max(j), i.min(j));
-    Complex::new(noise(stream, row, col), noise(stream + 1, row, col) * i.cmp(&j) as i8 as f64)
-}
-
-/// A Hermitian matrix with entries of size 1, which is the same on every grid and block size.
-pub fn random_hermitian(_order: usize, i: usize, j: usize) -> Complex<f64> {
-    hermitian_noise(0, i, j)
-}
-
-/// Another, shifted to be positive definite: its eigenvalues lie within 1.7·√n of the shift. A
-/// diagonally dominant matrix would hardly need its updates, and so would hide wrong ones.
-pub fn random_positive_definite(order: usize, i: usize, j: usize) -> Complex<f64> {
-    hermitian_noise(2, i, j) + if i == j { 2.0 + 3.0 * (order as f64).sqrt() } else { 0.0 }
-}
-
-/// A matrix of any shape, with entries of size 1.
-pub fn random_general(_order: usize, i: usize, j: usize) -> Complex<f64> {
-    Complex::new(noise(6, i, j), noise(7, i, j))
-}
-
-/// Either triangle of this is well conditioned, with its own real diagonal or with ones.
-pub fn random_triangular(order: usize, i: usize, j: usize) -> Complex<f64> {
-    let entry = hermitian_noise(8, i, j);
-    if i == j { 1.5 + entry / 2.0 } else { entry / (order as f64).sqrt() }
+    /// The same where B need not be square.
+    pub fn square_and_any(&self, a: Formula, b: Formula) -> Vec<Input<'_>> {
+        let [a, b] = self.inputs(a, b);
+        vec![a, b.of_any_shape()]
+    }
 }

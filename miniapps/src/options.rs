@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Arg, Args, Command, ValueEnum};
 use dlaf::{BandSize, Diagonal, Op, ScalarType, Side, Uplo};
 
-use crate::{Failure, Result, Run};
+use crate::{Failure, Result};
 
 /// The options that all miniapps have.
 #[derive(Args, Clone, Debug)]
@@ -44,7 +44,7 @@ pub struct Options {
     /// Workers per rank [default: the rank's share of the cores it may use]
     #[arg(long, value_name = "N", visible_alias = "pika:threads", value_parser = count::<1>)]
     pub(crate) threads: Option<usize>,
-    /// Where to write the matrix that the routine leaves, or the eigenvectors, as .npy
+    /// Where to write the matrix that the routine leaves, or the eigenvectors: .npy, .mtx, .mtx.gz or .h5
     #[arg(long, value_name = "F")]
     pub(crate) output_file: Option<PathBuf>,
     /// Where to write a timeline of the last timed call, which Perfetto opens
@@ -86,18 +86,35 @@ pub struct Runs {
 }
 
 impl Runs {
+    pub const ONCE: Self = Self {
+        nruns: 1,
+        nwarmups: 0,
+        check_result: Checks::None,
+        csv: false,
+        pp_info: String::new(),
+    };
+
     /// The warm-ups, and then the timed runs.
-    pub fn each(&self) -> impl Iterator<Item = Run<'_>> {
-        (0..self.nwarmups).map(|_| None).chain((0..self.nruns).map(Some)).map(|index| {
-            let last = index == Some(self.nruns - 1);
-            let checked = match self.check_result {
+    pub fn each(&self) -> impl Iterator<Item = Run> + use<> {
+        let &Self { nruns, nwarmups, check_result, .. } = self;
+        (0..nwarmups).map(|_| None).chain((0..nruns).map(Some)).map(move |index| {
+            let last = index == Some(nruns - 1);
+            let checked = match check_result {
                 Checks::None => false,
                 Checks::Last => last,
                 Checks::All => index.is_some(),
             };
-            Run { index, last, checked, csv: self.csv.then_some(&self.pp_info) }
+            Run { index, last, checked }
         })
     }
+}
+
+/// One run of a routine.
+pub struct Run {
+    /// A warm-up has none.
+    pub index: Option<usize>,
+    pub last: bool,
+    pub checked: bool,
 }
 
 /// The option of band reduction and the stages after it.

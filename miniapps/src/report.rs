@@ -59,6 +59,11 @@ impl Description {
         }
     }
 
+    /// For a square matrix that is stored in fewer columns.
+    pub fn square(self) -> Self {
+        Self { size: format!("({0}, {0})", self.sizes[0].1), ..self }
+    }
+
     /// Its flops for a real type. The leading terms of some counts can be negative.
     pub fn flops(self, real_flops: f64) -> Self {
         Self { real_flops: Some(real_flops.max(0.0)), ..self }

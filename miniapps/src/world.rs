@@ -2,7 +2,7 @@
 
 use dlaf::mpi::collective::SystemOperation;
 use dlaf::mpi::topology::SimpleCommunicator;
-use dlaf::mpi::traits::CommunicatorCollectives;
+use dlaf::mpi::traits::{Communicator, CommunicatorCollectives};
 
 /// All ranks of the job, or this process alone.
 pub struct World(Option<SimpleCommunicator>);
@@ -29,6 +29,15 @@ impl World {
             let mine = values.to_vec();
             world.all_reduce_into(&mine[..], values, SystemOperation::sum());
         }
+    }
+
+    /// The values of all ranks, in order.
+    pub fn gather<V: bytemuck::Pod>(&self, mine: V) -> Vec<V> {
+        let Some(world) = &self.0 else { return vec![mine] };
+        let mut all = vec![mine; world.size() as usize];
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut all);
+        world.all_gather_into(bytemuck::bytes_of(&mine), bytes);
+        all
     }
 
     /// Whether it is true on any rank.

@@ -18,7 +18,7 @@ fn the_results_and_the_codes_are_those_of_scalapack() {
         let ours = folder.run(4, &[&preload(), SERVE_ALL, "./program"]);
         let (expected, found) = (transcript(&theirs), transcript(&ours));
         assert!(expected.len() > 250 && found.len() == expected.len());
-        // Integers, such as `info`, are small enough that a difference of 1 exceeds this.
+        // Two integers, such as `info`, must be equal.
         let close = |(a, b): (&f64, &f64)| {
             a == b
                 || (a.fract() != 0.0 || b.fract() != 0.0)
@@ -83,4 +83,13 @@ fn a_scalapack_that_only_a_plug_in_can_see_is_found() {
     let (served, forwarded) =
         folder.run(2, &[&preload(), SERVE_ALL, "./loader", "./program"]).counts("pdpotrf");
     assert!(served > 0 && forwarded > 0);
+}
+
+#[test]
+fn it_exports_nothing_but_scalapacks_routines() {
+    let printed =
+        Folder::new().shell(r#"nm -D --defined-only -j "$PREFIX/lib/libdlaf_scalapack.so""#);
+    let is_routine = |name: &str| name.starts_with('p') && name.ends_with('_');
+    assert!(printed.out.lines().all(is_routine), "{}", printed.out);
+    assert_eq!(printed.out.lines().count(), 9 * TYPES.len());
 }

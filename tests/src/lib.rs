@@ -6,6 +6,15 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
+/// The programs in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/getting-started.md")]
+#[doc = include_str!("../../docs/files.md")]
+#[doc = include_str!("../../docs/gpu.md")]
+#[doc = include_str!("../../docs/migrating.md")]
+struct Manual;
+
 const INSIDE: &str = "DLAF_TEST_IS_A_RANK";
 const FINISHED: &str = "<rank finished>";
 

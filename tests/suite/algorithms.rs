@@ -1,6 +1,6 @@
-//! The three algorithms against LAPACK: every scalar and triangle, on each grid in one launch.
+//! Cholesky, gen-to-std and band reduction against LAPACK, for every scalar and triangle.
 
-use dlaf::{Grid, Kernel, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Tiling, Uplo};
+use dlaf::{Grid, Kernel, Matrix, Runtime, RuntimeOptions, Scalar, Tiling, Uplo};
 
 use crate::reference;
 use crate::support::*;
@@ -60,38 +60,16 @@ fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
     }
 }
 
-fn suite(on_gpu: bool, make_grid: impl FnMut(&mut Runtime) -> Grid) {
-    with_any_workers(on_gpu, make_grid, |grid, digests| for_each_scalar!(all_cases(grid, digests)));
-}
-
-macro_rules! grids {
-    ($($name:ident: $on_gpu:literal, $rows:literal x $cols:literal $order:ident;)+) => {$(
-        #[test]
-        fn $name() {
-            on_ranks($rows * $cols, || {
-                suite($on_gpu, |runtime| runtime.grid_with_order($rows, $cols, RankOrder::$order).unwrap())
-            });
-        }
-    )+};
-}
-
-grids! {
-    results_agree_with_lapack_on_1x1: false, 1 x 1 RowMajor;
-    results_agree_with_lapack_on_1x2: false, 1 x 2 RowMajor;
-    results_agree_with_lapack_on_2x1: false, 2 x 1 ColumnMajor;
-    results_agree_with_lapack_on_2x2: false, 2 x 2 RowMajor;
-    results_agree_with_lapack_on_2x3: false, 2 x 3 RowMajor;
-    results_agree_with_lapack_on_3x2: false, 3 x 2 ColumnMajor;
-    device_results_agree_with_lapack_on_1x1: true, 1 x 1 RowMajor;
-    device_results_agree_with_lapack_on_1x2: true, 1 x 2 RowMajor;
-    device_results_agree_with_lapack_on_2x2: true, 2 x 2 RowMajor;
-    device_results_agree_with_lapack_on_3x2: true, 3 x 2 ColumnMajor;
-}
+on_every_grid!(results_agree_with_lapack: all_cases);
 
 #[test]
 fn results_agree_with_lapack_on_a_local_grid_that_never_starts_mpi() {
     on_ranks(0, || {
-        suite(false, |runtime| runtime.local_grid().unwrap());
+        with_any_workers(
+            false,
+            |runtime| runtime.local_grid().unwrap(),
+            |grid, digests| for_each_scalar!(all_cases(grid, digests)),
+        );
         assert!(!dlaf::mpi::environment::is_initialized());
     });
 }

@@ -105,3 +105,25 @@ fn bad_runtime_options_are_refused() {
     let grid = runtime(1).local_grid().unwrap();
     assert_invalid(runtime(1).fork(&grid), "another runtime");
 }
+
+#[test]
+fn what_a_refused_call_should_have_written_fails_its_readers() {
+    let (mut home, mut foreign) = (runtime(1), runtime(1));
+    let (grid, other) = (&mut home.local_grid().unwrap(), &mut foreign.local_grid().unwrap());
+    let [mut a, mut b] =
+        [(); 2].map(|()| Matrix::from_fn(grid, (4, 4), |i, j| (i.min(j) + 1) as f64).unwrap());
+
+    let (t, q) = dlaf::band_to_tridiagonal(other, Uplo::Lower, &a, 2);
+    assert_invalid(q.wait(), "another runtime");
+    let solving = dlaf::tridiagonal_eigensolver(grid, &t, dlaf::EigenOptions::new(), None);
+    assert_invalid(solving.wait(), "another runtime");
+
+    let _ = dlaf::cholesky(other, Uplo::Lower, &mut b);
+    assert_invalid(dlaf::gen_to_std(grid, Uplo::Lower, &mut a, &b).wait(), "another runtime");
+
+    // A call that reads none of a failed matrix makes it good.
+    b.fill_with(|_, _| 1.0);
+    let how = dlaf::Triangular::new(Uplo::Lower);
+    dlaf::triangular_solve(grid, how, 0.0, &b, &mut a).wait().unwrap();
+    assert!(a.to_array(grid).unwrap().iter().all(|&entry| entry == 0.0));
+}

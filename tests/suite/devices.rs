@@ -210,15 +210,3 @@ fn a_move_that_fails_leaves_the_original_whole() {
     let _ = dlaf::cholesky(&mut grid, LOWER, &mut a);
     assert!(is_factored(&a));
 }
-
-#[test]
-fn files_are_read_to_a_device_and_written_from_it() {
-    on_both_devices(2, 2, |grid| {
-        let path = std::env::temp_dir().join("device.npy");
-        let a = hermitian::<C64>(21, 1);
-        Matrix::from_array_with(grid, blocks(4), a.view()).unwrap().write(grid, &path).unwrap();
-        let read = Matrix::<C64>::read_with(grid, blocks(5), &path).unwrap();
-        assert!(read.device() == grid.device());
-        assert_eq!(read.to_array(grid).unwrap(), a);
-    });
-}

@@ -8,6 +8,7 @@ mod eigensolver;
 mod files;
 mod guarantees;
 mod hard_cases;
+mod matrices;
 mod real_inputs;
 mod redistribution;
 mod reference;

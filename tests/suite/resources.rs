@@ -125,3 +125,13 @@ fn blas_is_held_at_one_thread_only_while_calls_are_in_flight() {
         assert_eq!(openblas_get_num_threads(), hosts);
     });
 }
+
+/// These are part of the interface, and a change of a private field could take them away.
+const _: () = {
+    const fn is_send<V: Send>() {}
+    const fn is_send_and_sync<V: Send + Sync>() {}
+    is_send::<(dlaf::Runtime, dlaf::Grid, dlaf::FileWriter)>();
+    is_send_and_sync::<(dlaf::RuntimeOptions, dlaf::Device, dlaf::Error, dlaf::Matrix<f64>)>();
+    is_send_and_sync::<(dlaf::Pending<dlaf::Spectrum<f64>>, dlaf::Tridiagonal<f64>)>();
+    is_send_and_sync::<(dlaf::Reflectors<f64>, dlaf::TridiagonalReflectors<f64>)>();
+};

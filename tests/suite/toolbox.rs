@@ -203,7 +203,8 @@ fn products<T: Scalar>(
             distribute_whole::<T>(grid, &a, tilings[1]),
             distribute(grid, &before, uplo, tilings[0]),
         );
-        let _ = dlaf::hermitian_rank_k_update(grid, -1.5, (op, &a), beta, (uplo, &mut result));
+        let [x, y] = [-1.5, beta].map(|factor: f64| T::Real::from_complex(factor.into()));
+        let _ = dlaf::hermitian_rank_k_update(grid, x, (op, &a), y, (uplo, &mut result));
         let expected = reference::gemm(
             (-1.5).into(),
             (Op::None, &p),

@@ -7,6 +7,7 @@
 mod arguments;
 mod forward;
 mod reading;
+mod report;
 mod serve;
 mod settings;
 mod workspace;

@@ -11,7 +11,7 @@ use dlaf_capi::{
 
 use crate::arguments::Arguments;
 use crate::forward::Routine;
-use crate::{reading, settings, workspace};
+use crate::{reading, report, settings, workspace};
 
 /// The bit of `p?sygvx`'s `info` that says that B is not positive definite.
 const B_IS_INDEFINITE: c_int = 16;
@@ -33,7 +33,7 @@ pub unsafe fn enter<T: Element>(routine: &'static Routine, arguments: &Arguments
     unsafe {
         let outcome = guarded(Outcome::Served(INFO_FAILURE), || attempt::<T>(routine, arguments));
         if !matches!(outcome, Outcome::Query) {
-            guarded((), || settings::count(routine.name, matches!(outcome, Outcome::Served(_))));
+            guarded((), || report::count(routine.name, matches!(outcome, Outcome::Served(_))));
         }
         let info = match outcome {
             Outcome::Served(info) | Outcome::Refused(info) => info,

@@ -67,7 +67,7 @@ impl Input {
 }
 
 fn half(triangle: Triangle) -> Diagonals {
-    if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::LOWER.t() }
+    if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::UPPER }
 }
 
 /// The operations that our own kernels do.

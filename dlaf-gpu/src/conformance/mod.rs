@@ -173,22 +173,18 @@ fn compare(
     Ok(())
 }
 
-/// The device under test, if `DLAF_TEST_DEVICE` names one.
-fn device() -> Option<Device> {
+/// A GPU with `DLAF_TEST_DEVICE=cuda`, and otherwise a second stand-in.
+fn device() -> Device {
     let platform = match std::env::var("DLAF_TEST_DEVICE").as_deref() {
         Ok("cuda") => crate::cuda(),
-        Ok("stand-in") => Arc::new(StandIn::new(1, 7)),
-        _ => {
-            println!("skipped: this needs a GPU and DLAF_TEST_DEVICE=cuda");
-            return None;
-        }
+        _ => Arc::new(StandIn::new(1, 7)),
     };
-    Some(platform.count().and_then(|_| platform.open(0)).unwrap())
+    platform.count().and_then(|_| platform.open(0)).unwrap()
 }
 
 #[test]
 fn every_operation_agrees_with_the_stand_in_and_repeats_its_bits() {
-    let Some(device) = device() else { return };
+    let device = device();
     let mut repeats = true;
     check(&[cases::entrywise(), cases::algebraic()].concat(), |kind, op| {
         let [first, second] = [(); 2].map(|()| run_on(&device, kind, op.clone()));
@@ -204,7 +200,7 @@ fn every_operation_agrees_with_the_stand_in_and_repeats_its_bits() {
 
 #[test]
 fn a_copy_moves_its_own_rectangle_and_nothing_else() {
-    let Some(device) = device() else { return };
+    let device = device();
     let streams = Streams::new(&device);
     for kind in KINDS {
         for (rows, cols) in [(0..37, 2..9), (5..6, 0..11), (3..30, 4..5), (1..36, 1..10)] {
@@ -228,7 +224,7 @@ fn a_copy_moves_its_own_rectangle_and_nothing_else() {
 
 #[test]
 fn a_device_that_has_refused_an_allocation_goes_on_working() {
-    let Some(device) = device() else { return };
+    let device = device();
     assert_eq!(
         device.block(Kind::F64, (1 << 22, 1 << 22)).err(),
         Some(Error::OutOfMemory(1 << 47))

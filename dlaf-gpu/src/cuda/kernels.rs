@@ -61,11 +61,15 @@ pub struct Launch {
 impl Launch {
     /// There is none for the libraries' operations, or where there is nothing to do.
     pub fn of(kind: Kind, op: &Op<Raw>, report: usize) -> Option<Self> {
-        let scalar = match kind {
-            Kind::F32 => 0,
-            Kind::F64 => 1,
-            Kind::ComplexF32 => 2,
-            Kind::ComplexF64 => 3,
+        let letter = match kind {
+            Kind::F32 => "_s",
+            Kind::F64 => "_d",
+            Kind::ComplexF32 => "_c",
+            Kind::ComplexF64 => "_z",
+        };
+        let named = |stem| {
+            let found = NAMES.iter().position(|name| name.strip_suffix(letter) == Some(stem));
+            found.expect("there is such a kernel")
         };
         let mut a = Arguments { report: report as u64, ..Arguments::default() };
         let parts = |length: u64| length.div_ceil(BLOCK.0.into());
@@ -76,12 +80,12 @@ impl Launch {
                 a.write(y);
                 a.restrict(within, false);
                 (a.alpha, a.beta) = ([alpha.re, alpha.im], [beta.re, beta.im]);
-                (scalar, (parts(a.rows), parts(a.cols)))
+                (named("combine"), (parts(a.rows), parts(a.cols)))
             }
             Op::Survey { x, within, real_edge } => {
                 a.read(x);
                 a.restrict(within, real_edge);
-                (4 + scalar, (parts(a.rows), parts(a.cols)))
+                (named("survey"), (parts(a.rows), parts(a.cols)))
             }
             Op::ColumnSums { x, within, real_edge, scale, total } => {
                 a.read(x);
@@ -89,11 +93,14 @@ impl Launch {
                 a.alpha[0] = scale;
                 a.squares = (total == Total::SumOfSquares).into();
                 a.largest = (total == Total::Largest).into();
-                (8 + scalar, (parts(a.cols), 1))
+                (named("column_sums"), (parts(a.cols), 1))
             }
             Op::RealDiagonal { y } if kind.is_complex() => {
                 a.write(y);
-                (10 + scalar, (a.rows.min(a.cols).div_ceil((BLOCK.0 * BLOCK.1).into()), 1))
+                (
+                    named("real_diagonal"),
+                    (a.rows.min(a.cols).div_ceil((BLOCK.0 * BLOCK.1).into()), 1),
+                )
             }
             _ => return None,
         };

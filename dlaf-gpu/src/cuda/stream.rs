@@ -160,7 +160,7 @@ impl Stream for Queue {
                     let mirror = Raw { address: scratch, stride: a.rows, ..a };
                     self.own(kind, &assign(mirror, Diagonals::LOWER, a, true), 0)?;
                     self.solver()?.potrf(kind, mirror, rest)?;
-                    self.own(kind, &assign(a, Diagonals::LOWER.t(), mirror, true), 0)
+                    self.own(kind, &assign(a, Diagonals::UPPER, mirror, true), 0)
                 }
                 Op::Geqrf { a, taus } => {
                     self.solver()?.geqrf(kind, a, scratch, rest)?;

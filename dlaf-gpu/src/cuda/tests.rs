@@ -152,7 +152,7 @@ fn emulated_kernels_agree_with_the_stand_in_on_any_grid() {
         let start = libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0);
         assert_ne!(start, libc::MAP_FAILED);
         let y = Raw { address: start.expose_provenance(), rows: 4, cols: 4, stride };
-        let (alpha, beta, within) = (Complex::from(3.0), Complex::ZERO, Diagonals::LOWER.t());
+        let (alpha, beta, within) = (Complex::from(3.0), Complex::ZERO, Diagonals::UPPER);
         emulator.run(Kind::F32, &Op::Combine { alpha, x: None, beta, y, within }, 1);
         assert_eq!(*start.cast::<f32>().add(3 * stride + 3), 3.0);
         let (x, within) = (plain(y), Diagonals::ALL);

@@ -154,7 +154,7 @@ pub(crate) unsafe fn run(kind: Kind, op: &Op<Raw>, report: usize) {
                 (plain(a), plain(b).adjoint())
             };
             let within =
-                if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::LOWER.t() };
+                if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::UPPER };
             real_diagonal(plain(c));
             gemm((alpha, a, b), 1.0, plain(c), within);
             real_diagonal(plain(c));

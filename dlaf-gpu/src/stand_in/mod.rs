@@ -38,7 +38,6 @@ pub struct Chip(Arc<Mutex<State>>);
 pub struct Counts {
     pub launches: usize,
     pub high_priority_launches: usize,
-    pub copies: usize,
     pub allocations: usize,
     pub streams: usize,
     pub live_device_bytes: usize,
@@ -169,7 +168,7 @@ impl Driver for Chip {
         if space == Space::Device && bytes > room {
             return Err(Error::OutOfMemory(bytes));
         }
-        let mut lines = vec![Line([0xff; 256]); bytes.div_ceil(256)];
+        let mut lines = vec![Line([0xff; 256]); bytes.div_ceil(size_of::<Line>())];
         let address = lines.as_mut_ptr().expose_provenance();
         state.memory.insert(address, (space, lines));
         state.counts.allocations += 1;
@@ -252,7 +251,6 @@ impl Queue {
         let launch = matches!(work, Work::Launch(..));
         state.counts.launches += usize::from(launch);
         state.counts.high_priority_launches += usize::from(launch && self.high_priority);
-        state.counts.copies += usize::from(matches!(work, Work::Copy(..)));
         state.queues.entry(self.number).or_default().push_back(work);
         Ok(())
     }
@@ -349,7 +347,8 @@ impl State {
     ) -> std::result::Result<(), String> {
         match self.memory.range(..=address).next_back() {
             Some((start, (found, lines)))
-                if *found == space && address + bytes <= start + 256 * lines.len() =>
+                if *found == space
+                    && address + bytes <= start + size_of::<Line>() * lines.len() =>
             {
                 Ok(())
             }

@@ -16,6 +16,8 @@ use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 /// minor, [`NotFinite`](crate::Error::NotFinite), [`NotSquare`](crate::Error::NotSquare), or the
 /// error of the call that wrote `a`.
 ///
+/// # Examples
+///
 /// ```
 /// use dlaf::{Matrix, Uplo, ndarray::array};
 ///

@@ -47,7 +47,7 @@ table! {
     back_to_full(&Reflectors<T>, In<T>, Out<T>) = eigensolver::back_to_full::start;
 }
 
-pub trait Compiled: Sized {
+pub(crate) trait Compiled: Sized {
     fn algorithms() -> Algorithms<Self>
     where
         Self: crate::Scalar;

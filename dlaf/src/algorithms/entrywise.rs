@@ -1,11 +1,10 @@
 //! Copies, sums and transposes, between any two layouts.
 
-use dlaf_gpu::Diagonals;
 use num_complex::Complex;
 
 use crate::call::Request;
 use crate::kernel::Blend;
-use crate::view::{View, redistribute};
+use crate::view::{Diagonals, View, redistribute};
 use crate::{Grid, Matrix, Op, Pending, Scalar};
 
 /// `B := A`, bit for bit. This is how a matrix is redistributed.
@@ -17,6 +16,8 @@ use crate::{Grid, Matrix, Op, Pending, Scalar};
 /// # Errors
 ///
 /// [`ShapeMismatch`](crate::Error::ShapeMismatch), or the error of the call that wrote `a`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{Matrix, Tiling};
@@ -108,6 +109,8 @@ pub fn add<T: Scalar>(
 /// # Errors
 ///
 /// That of the call that wrote `a`, unless alpha is 0.
+///
+/// # Examples
 ///
 /// ```
 /// # let mut runtime = dlaf::Runtime::new()?;

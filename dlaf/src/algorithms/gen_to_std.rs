@@ -1,13 +1,11 @@
 //! The reduction of a generalized eigenproblem to a standard one.
 
-use dlaf_gpu::Diagonals;
-
 use super::in_place::InPlace;
 use crate::call::Call;
 use crate::kernel::Form;
 use crate::view::{
-    Factor, Next, Partition, View, add, check_input, check_result, check_triangle, copy, gemm,
-    hegst, her2k, hermitian_copy, product, trsm_left, trsm_right,
+    Diagonals, Factor, Next, Partition, View, add, check_input, check_result, check_triangle, copy,
+    gemm, hegst, her2k, hermitian_copy, product, trsm_left, trsm_right,
 };
 use crate::{Grid, Matrix, Pending, ProblemType, Scalar, Uplo};
 
@@ -24,6 +22,8 @@ use crate::{Grid, Matrix, Pending, ProblemType, Scalar, Uplo};
 /// [`ShapeMismatch`](crate::Error::ShapeMismatch), [`Overflow`](crate::Error::Overflow),
 /// [`Singular`](crate::Error::Singular) if the factor has a zero on its diagonal,
 /// or the error of the call that wrote `a` or `b`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{Matrix, Uplo, ndarray::array};

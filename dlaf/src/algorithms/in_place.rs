@@ -1,11 +1,9 @@
 //! What the calls that overwrite one triangle of a square matrix have in common.
 
-use dlaf_gpu::Diagonals;
-
 use crate::call::{Call, Request};
 use crate::kernel::Blend;
-use crate::matrix::{default_block, is_too_fine};
-use crate::view::{View, redistribute};
+use crate::matrix::{default_block, needs_square_copy};
+use crate::view::{Diagonals, View, redistribute};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo, node};
 
 pub(super) struct InPlace<'g, T> {
@@ -48,8 +46,7 @@ pub(super) fn square_operand<T: Scalar>(
     request.require_square(name, a.size());
     let (block, ranks) = (a.block_size(), a.rows.line.len.max(a.cols.line.len));
     let fast = default_block::<T>(a.device(), a.size().0, ranks);
-    let copied = block.0 != block.1 || is_too_fine(block, fast, a.size().0);
-    if copied && !a.device().is_gpu() {
+    if needs_square_copy(block, fast, a.size().0) && !a.device().is_gpu() {
         // Only the copy's tiles in the triangle take memory.
         let bytes = a.rows.local_len() * a.cols.local_len() * size_of::<T>() / 2;
         request.require(node::check_free_memory(bytes));

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use dlaf_gpu::Diagonals;
-
 use super::in_place::InPlace;
 use crate::call::Call;
 use crate::kernel::{self, Blend, Form};
-use crate::view::{Factor, Next, View, blend, check_result, check_triangle, gemm, herk, trsm_left};
+use crate::view::{
+    Diagonals, Factor, Next, View, blend, check_result, check_triangle, gemm, herk, trsm_left,
+};
 use crate::{Diagonal, Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Inverts the `uplo` triangle of `a` in place, in n³/3 flops, as with LAPACK's `trtri`.
@@ -18,6 +18,8 @@ use crate::{Diagonal, Grid, Matrix, Pending, Scalar, Uplo};
 /// [`Singular`](crate::Error::Singular) with the first zero on the diagonal,
 /// [`NotFinite`](crate::Error::NotFinite), [`Overflow`](crate::Error::Overflow),
 /// [`NotSquare`](crate::Error::NotSquare), or the error of the call that wrote `a`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{Diagonal, Matrix, Uplo, ndarray::array};
@@ -95,7 +97,7 @@ async fn invert_square<T: Scalar>(call: &Call, a: &View<T>) {
         call.next_step().await;
         let square = a.part(0..k.end, 0..k.end);
         row_of_inverse(call, (a, Form::FACTOR), &k, |x| {
-            let x = x.t().spread_over(call, &square.t()).t().within(Diagonals::LOWER.t());
+            let x = x.t().spread_over(call, &square.t()).t().within(Diagonals::UPPER);
             let above = x.above_cols.view.clone();
             a.row(&k).fill(call, 0.0, Diagonals::LOWER);
             herk(call, 1.0, &x.conjugate_if(true), &square, Next::Nothing); // A00 += X1ᴴ·X1

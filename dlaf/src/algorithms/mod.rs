@@ -15,7 +15,7 @@ mod reflectors;
 mod triangular;
 
 pub use cholesky::cholesky;
-pub use compiled::Compiled;
+pub(crate) use compiled::Compiled;
 pub use eigensolver::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,

@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use dlaf_gpu::Diagonals;
 use num_complex::Complex;
 
 use super::in_place::InPlace;
@@ -13,7 +12,7 @@ use super::triangular::require_fit;
 use crate::call::{Call, Request};
 use crate::kernel::Blend;
 use crate::matrix::Axis;
-use crate::view::{Factor, Next, View, blend, gemm, herk};
+use crate::view::{Diagonals, Factor, Next, View, blend, gemm, herk};
 use crate::{Grid, Matrix, Op, Pending, Scalar, Side, Uplo};
 
 /// `C := alpha·op(A)·op(B) + beta·C`, in 2mnk flops, as with BLAS's `gemm`.
@@ -25,6 +24,8 @@ use crate::{Grid, Matrix, Op, Pending, Scalar, Side, Uplo};
 ///
 /// [`ShapeMismatch`](crate::Error::ShapeMismatch), or the error of the call that wrote `a`, `b`
 /// or, unless beta is 0, `c`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{Matrix, Op, ndarray::array};
@@ -85,7 +86,7 @@ pub fn hermitian_multiply<T: Scalar>(
 ///
 /// # let mut runtime = dlaf::Runtime::new()?;
 /// # let mut grid = runtime.local_grid()?;
-/// let a = Matrix::from_array(&grid, array![[1.0], [2.0]].view())?;
+/// let a = Matrix::<f64>::from_array(&grid, array![[1.0], [2.0]].view())?;
 /// let mut c = Matrix::zeros(&grid, (2, 2))?;
 /// dlaf::hermitian_rank_k_update(&mut grid, 1.0, (Op::None, &a), 0.0, (Uplo::Lower, &mut c)).wait()?;
 /// assert_eq!(c.to_array(&mut grid)?, array![[1.0, 0.0], [2.0, 4.0]]);
@@ -93,12 +94,12 @@ pub fn hermitian_multiply<T: Scalar>(
 /// ```
 pub fn hermitian_rank_k_update<T: Scalar>(
     grid: &mut Grid,
-    alpha: f64,
+    alpha: T::Real,
     a: (Op, &Matrix<T>),
-    beta: f64,
+    beta: T::Real,
     c: (Uplo, &mut Matrix<T>),
 ) -> Pending {
-    (T::algorithms().rank_k_update)(grid, alpha, a, beta, c)
+    (T::algorithms().rank_k_update)(grid, alpha.into(), a, beta.into(), c)
 }
 
 pub(super) fn start<T: Scalar>(

@@ -1,9 +1,7 @@
 //! Matrix norms.
 
-use dlaf_gpu::{Diagonals, Total};
-
 use crate::call::{Call, Entries, Request};
-use crate::view::View;
+use crate::view::{Diagonals, Total, View};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// A measure of a matrix's size.
@@ -14,7 +12,7 @@ pub enum Norm {
     Max,
     /// The largest sum of the magnitudes in a column.
     One,
-    /// The same for the rows.
+    /// The largest sum of the magnitudes in a row.
     Infinity,
     /// The root of the sum of the squares of all magnitudes.
     Frobenius,
@@ -29,6 +27,8 @@ pub enum Norm {
 ///
 /// That of the call that wrote `a`.
 ///
+/// # Examples
+///
 /// ```
 /// use dlaf::{Matrix, Norm, ndarray::array};
 ///
@@ -42,7 +42,7 @@ pub fn norm<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<f6
     (T::algorithms().norm)(grid, norm, None, a)
 }
 
-/// The same for the Hermitian matrix that has one triangle of `a`, which must be square.
+/// Like [`norm`], for the Hermitian matrix that has one triangle of `a`, which must be square.
 ///
 /// ```
 /// use dlaf::{Matrix, Norm, Uplo, ndarray::array};

@@ -1,13 +1,11 @@
 //! The reduction of a Hermitian matrix to band form: the first stage of the eigensolver.
 
-use dlaf_gpu::Diagonals;
-
 use super::in_place::InPlace;
 use super::reflectors::Scalars;
 use crate::call::{Call, Request};
 use crate::view::{
-    Next, Partition, Scaling, View, add_product, check_input, check_result, geqrt, hemm, her2k,
-    inner_product, make_unit_lower, product,
+    Diagonals, Next, Partition, Scaling, View, add_product, check_input, check_result, geqrt, hemm,
+    her2k, inner_product, make_unit_lower, product,
 };
 use crate::{Error, Grid, Matrix, Reflectors, Scalar, Uplo};
 
@@ -45,6 +43,8 @@ impl BandSize {
 /// [`NotFinite`](Error::NotFinite), [`NotSquare`](Error::NotSquare),
 /// [`Overflow`](Error::Overflow), [`InvalidArgument`](Error::InvalidArgument) for a band size of
 /// 0, or the error of the call that wrote `a`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{BandSize, Matrix, Uplo};

@@ -1,11 +1,10 @@
 //! Solving and multiplying with a triangular matrix.
 
-use dlaf_gpu::Diagonals;
 use num_complex::Complex;
 
 use crate::call::{Call, Request};
 use crate::view::{
-    Next, Triangle, View, check_finite, check_result, check_triangle, gemm, trsm_left,
+    Diagonals, Next, Triangle, View, check_finite, check_result, check_triangle, gemm, trsm_left,
 };
 use crate::{Grid, Matrix, Pending, Scalar, Side, Triangular, Uplo};
 
@@ -20,6 +19,8 @@ use crate::{Grid, Matrix, Pending, Scalar, Side, Triangular, Uplo};
 /// [`NotFinite`](crate::Error::NotFinite), [`Overflow`](crate::Error::Overflow),
 /// [`NotSquare`](crate::Error::NotSquare), [`ShapeMismatch`](crate::Error::ShapeMismatch), or the
 /// error of the call that wrote `a` or `b`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{Matrix, Op, Triangular, Uplo, ndarray::array};
@@ -73,7 +74,7 @@ pub fn triangular_multiply<T: Scalar>(
 /// triangle, as with LAPACK's `potrs`.
 ///
 /// It is two calls of [`triangular_solve`] in one, and fails as they do. It starts on the first
-/// columns of the factor while the later ones are still being computed.
+/// columns of the factor while the later ones are still being computed. Collective; returns at once.
 ///
 /// ```
 /// use dlaf::{Matrix, Uplo, ndarray::array};
@@ -123,7 +124,7 @@ pub(super) fn start<T: Scalar>(
     how.declare(&mut request);
     let alpha = request.factor("alpha", alpha);
     require_fit(&mut request, how.side, a, b);
-    let (a, b) = how.on_the_left(request.read("A", a), request.write("B", b));
+    let (a, b) = how.on_the_left(request.read("A", a), request.scaled_by(alpha, "B", b));
     request.start(async move |call| {
         if alpha == Complex::ZERO {
             return b.fill(&call, 0.0, Diagonals::ALL);

@@ -2,8 +2,8 @@
 //!
 //! Every algorithm goes through here, and so inherits the guarantees without code of its own. A
 //! [`Request`] is what the caller's thread does before it returns, and a [`Call`] is what the body
-//! uses to add tasks to the graph. Its operations on tiles run wherever the tiles are: this is the
-//! layer that chooses between a kernel on the host and a launch on a GPU.
+//! uses to add tasks to the graph. Its operations on tiles run wherever the tiles are: as a
+//! kernel on the host, or as a launch on a GPU.
 
 mod blas;
 mod close;
@@ -33,9 +33,9 @@ pub use pending::Pending;
 pub(crate) use request::{Request, Reserved};
 pub(crate) use values::Findings;
 
-use crate::grid::{Grain, Services};
 use crate::kernel::Kernels;
 use crate::matrix::{Accesses, Outcome, Tile, granted};
+use crate::services::{Grain, Services};
 use crate::task::{Activity, Interval, Priority, Steps, Urgency};
 use crate::{Device, Error, Result, Scalar};
 

@@ -12,7 +12,16 @@ use crate::{Matrix, Result};
 /// A call that has been started. [Wait](Pending::wait) for it, or `.await` it on any executor.
 ///
 /// The work goes on whether or not this is kept, and dropping it never waits. A failure also
-/// reaches every later call on a matrix that this one writes, so waiting for the last is enough.
+/// reaches every later call that reads a matrix that this one writes.
+///
+/// ```
+/// # let mut runtime = dlaf::Runtime::new()?;
+/// # let mut grid = runtime.local_grid()?;
+/// let a = dlaf::Matrix::from_fn(&grid, (2, 2), |_, _| 3.0)?;
+/// let largest = dlaf::norm(&mut grid, dlaf::Norm::Max, &a);
+/// assert_eq!(pollster::block_on(async { largest.await })?, 3.0);
+/// # Ok::<(), dlaf::Error>(())
+/// ```
 #[must_use = "the call runs anyway; use `let _ =` if a later call will report its failure"]
 pub struct Pending<V = ()> {
     pub(super) outcome: Outcome,
@@ -38,6 +47,11 @@ impl<V> Pending<V> {
         self.outcome.is(&matrix.pending().outcome)
     }
 
+    /// Gives the call's outcome to a matrix that only it fills, even if the call was refused.
+    pub(crate) fn answer_for<T>(&self, matrix: &mut Matrix<T>) {
+        matrix.history.get_mut().outcome = Some(self.outcome.clone());
+    }
+
     /// Whether [`Pending::wait`] would return at once.
     pub fn is_finished(&self) -> bool {
         self.outcome.verdict().now_or_never().is_some()
@@ -45,9 +59,11 @@ impl<V> Pending<V> {
 }
 
 impl<T> Matrix<T> {
-    /// The call that wrote the matrix last. If none has since it was filled, this has ended.
+    /// The call that wrote the matrix last. If none has since it was filled, this has ended, and
+    /// has failed only on a rank that found no memory for the matrix.
     pub fn pending(&self) -> Pending {
-        let outcome = self.history.lock().outcome.clone().unwrap_or_else(|| Outcome::ended(Ok(())));
+        let made = || Outcome::ended(self.tiles.as_ref().map(drop).map_err(Clone::clone));
+        let outcome = self.history.lock().outcome.clone().unwrap_or_else(made);
         Pending { outcome, value: Arc::new(().into()) }
     }
 }

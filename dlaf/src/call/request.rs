@@ -168,12 +168,20 @@ impl<'g> Request<'g> {
         self.ballot.item("history", name, history.describe(mode == Mode::Write));
 
         let mut reserved = Reserved { rows: matrix.rows, cols: matrix.cols, tiles: Vec::new() };
-        if !at_home {
-            let reason = format!(
+        let refusal = match at_home {
+            true => self.admission.as_ref().err().cloned(),
+            false => Some(Error::invalid(format!(
                 "{name} was made by another runtime, or on other ranks, or on these in another order"
-            );
-            self.require(Err(Error::invalid(reason)));
-        } else if self.admission.is_ok() {
+            ))),
+        };
+        if let Some(error) = refusal {
+            // The call never touches the matrix, but its readers must not take it for the result.
+            // Once the runtime has ended there are none, and the entries can still be fetched.
+            if mode == Mode::Write && error != Error::RuntimeEnded {
+                history.outcome = Some(Outcome::ended(Err(error.clone())));
+            }
+            self.require(Err(error));
+        } else {
             match &matrix.tiles {
                 Ok(tiles) => reserved.tiles = tiles.iter().map(|tile| tile.reserve(mode)).collect(),
                 Err(error) => self.require(Err(error.clone())),

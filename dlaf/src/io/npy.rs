@@ -1,33 +1,43 @@
-//! Reading NumPy's `.npy` format, each rank its own entries.
+//! NumPy's `.npy` format.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ndarray_npy::npy::header::{Header, Layout};
-use num_complex::Complex;
 
-use super::{FileInfo, fault};
-use crate::{Matrix, Result, Scalar, ScalarType};
+use super::lanes::{self, Lanes, Windows};
+use super::{FileInfo, Shape, fault};
+use crate::{Result, Scalar, ScalarType};
 
 /// No matrix needs a longer header, and parsing one that claims gigabytes would take forever.
-const LONGEST_HEADER: u64 = 16 << 10;
+const LONGEST_HEADER: usize = 16 << 10;
+/// A matrix's header has two. The time to parse them doubles and more with each that is nested.
+const MOST_BRACKETS: usize = 6;
+const NATIVE_ORDER: char = if cfg!(target_endian = "big") { '>' } else { '<' };
 
-/// One real number in the file.
+/// The type of a real number in the file.
 #[derive(Clone, Copy)]
 struct Number {
     bytes: usize,
-    decode: fn(&[u8]) -> f64,
+    decode: fn(&[u8], &mut Vec<f64>),
 }
 
-pub(super) struct Reader<'p> {
-    path: &'p Path,
+pub(super) struct Reader {
+    path: PathBuf,
     file: File,
     info: FileInfo,
-    fortran_order: bool,
+    lanes: Lanes,
+    descriptor: String,
     number: Number,
     data_start: u64,
+}
+
+/// NumPy's name for `T` in this machine's byte order.
+fn descriptor<T: Scalar>() -> String {
+    format!("{NATIVE_ORDER}{}{}", if T::PARTS == 2 { 'c' } else { 'f' }, size_of::<T>())
 }
 
 /// Reads a type such as `<f8`: byte order, kind and size.
@@ -36,18 +46,24 @@ fn parse_type(descriptor: &str) -> Option<(Number, ScalarType)> {
     let big_endian = match order {
         "<" => false,
         ">" => true,
-        "=" | "|" => cfg!(target_endian = "big"),
+        "=" | "|" => NATIVE_ORDER == '>',
         _ => return None,
     };
     macro_rules! number {
-        ($type:ty) => {{
-            const BYTES: usize = size_of::<$type>();
-            let decode: fn(&[u8]) -> f64 = match big_endian {
-                true => |bytes| <$type>::from_be_bytes(bytes.as_chunks::<BYTES>().0[0]) as f64,
-                false => |bytes| <$type>::from_le_bytes(bytes.as_chunks::<BYTES>().0[0]) as f64,
-            };
-            Number { bytes: BYTES, decode }
-        }};
+        ($type:ty, $from:ident) => {
+            |bytes, parts| {
+                parts.extend(bytes.as_chunks().0.iter().map(|&each| <$type>::$from(each) as f64))
+            }
+        };
+        ($type:ty) => {
+            Number {
+                bytes: size_of::<$type>(),
+                decode: match big_endian {
+                    true => number!($type, from_be_bytes),
+                    false => number!($type, from_le_bytes),
+                },
+            }
+        };
     }
     Some(match code {
         "f4" => (number!(f32), ScalarType::F32),
@@ -66,84 +82,109 @@ fn parse_type(descriptor: &str) -> Option<(Number, ScalarType)> {
     })
 }
 
-impl<'p> Reader<'p> {
-    pub fn new(path: &'p Path, mut file: BufReader<File>) -> Result<Self> {
-        let bad = |reason: String| fault(path, None, reason);
-        let header =
-            Header::from_reader(&mut (&mut file).take(LONGEST_HEADER)).map_err(|error| {
-                // A syntax error comes with a drawing of several lines.
-                let reason =
-                    error.to_string().split_whitespace().take(20).collect::<Vec<_>>().join(" ");
-                bad(format!("its .npy header is damaged or cut short: {reason}"))
-            })?;
+/// The header at the start of a file, and its length.
+fn parse_header(start: &[u8]) -> Result<(Header, usize), String> {
+    let damaged = |cause: &str| format!("its .npy header is damaged or cut short: {cause}");
+    let length = match *start {
+        [_, _, _, _, _, _, 1, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
+        [_, _, _, _, _, _, _, _, a, b, c, d, ..] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        _ => usize::MAX,
+    };
+    let Some(mut bytes) = start.get(..length).filter(|_| length <= LONGEST_HEADER) else {
+        return Err(damaged("it does not end within the file's first 16 KiB"));
+    };
+    if bytes.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+        return Err("its .npy header describes records, not a matrix of numbers".into());
+    }
+    let header = Header::from_reader(&mut bytes).map_err(|error| {
+        // A syntax error comes with a drawing of several lines.
+        damaged(&error.to_string().split_whitespace().take(20).collect::<Vec<_>>().join(" "))
+    })?;
+    Ok((header, length))
+}
+
+impl Reader {
+    pub fn new(path: &Path, mut file: BufReader<File>) -> Result<Self> {
+        let (bad, failed) =
+            (|reason: String| fault(path, None, reason), |error| fault(path, None, error));
+        let (header, length) = parse_header(file.fill_buf().map_err(failed)?).map_err(bad)?;
         let &[rows, cols] = &header.shape[..] else {
             return Err(bad(format!(
                 "it holds an array of shape {:?}, not a matrix",
                 header.shape
             )));
         };
-        let descriptor = &header.type_descriptor;
-        let (number, scalar) = descriptor.as_string().and_then(|text| parse_type(text)).ok_or_else(|| {
-            bad(format!("its type {descriptor} is not float32, float64, complex64, complex128 or an integer"))
+        let named = &header.type_descriptor;
+        let descriptor = named.as_string().cloned().unwrap_or_default();
+        let (number, scalar) = parse_type(&descriptor).ok_or_else(|| {
+            bad(format!(
+                "its type {named} is not float32, float64, complex64, complex128 or an integer"
+            ))
         })?;
-        let data_start = file.stream_position().map_err(|error| bad(error.to_string()))?;
-        let (info, fortran_order) =
-            (FileInfo { size: (rows, cols), scalar }, header.layout.is_fortran());
-        let reader =
-            Self { path, file: file.into_inner(), info, fortran_order, number, data_start };
+        let (file, info) = (file.into_inner(), FileInfo { size: (rows, cols), scalar });
 
-        let length = reader.file.metadata().map_err(|error| bad(error.to_string()))?.len();
-        let needed = (rows as u128 * cols as u128).saturating_mul(reader.entry_bytes() as u128);
-        match u128::from(length.saturating_sub(data_start)) {
-            found if found == needed => Ok(reader),
-            found => {
-                Err(bad(format!("a {rows}x{cols} matrix takes {needed} bytes, but it has {found}")))
-            }
+        let found = file.metadata().map_err(failed)?.len().saturating_sub(length as u64);
+        let entry_bytes = (number.bytes * info.parts()) as u128;
+        let needed = (rows as u128 * cols as u128).saturating_mul(entry_bytes);
+        if needed != found.into() {
+            return Err(bad(format!(
+                "a {rows}x{cols} matrix takes {needed} bytes, but it has {found}"
+            )));
         }
+        let lanes = if header.layout.is_fortran() { Lanes::Columns } else { Lanes::Rows };
+        Ok(Self {
+            path: path.into(),
+            file,
+            info,
+            lanes,
+            descriptor,
+            number,
+            data_start: length as u64,
+        })
     }
 
     pub fn info(&self) -> FileInfo {
         self.info
     }
+}
 
-    fn entry_bytes(&self) -> usize {
-        match self.info.scalar {
-            ScalarType::F32 | ScalarType::F64 => self.number.bytes,
-            ScalarType::ComplexF32 | ScalarType::ComplexF64 => 2 * self.number.bytes,
-        }
+impl<T: Scalar> Windows<T> for Reader {
+    fn lanes(&self) -> Lanes {
+        self.lanes
     }
 
-    pub fn read_into<T: Scalar>(&self, matrix: &mut Matrix<T>) -> Result<()> {
-        let (Number { bytes: part, decode }, entry) = (self.number, self.entry_bytes());
-        let (mut buffer, mut result) = (Vec::new(), Ok(()));
-        matrix.overwrite(|i, j, block| {
-            // A lane is a run of entries in the file: a part of a column, or of a row.
-            let (inner, outer, lane_len, mut block) = match self.fortran_order {
-                true => (i, j, self.info.size.0, block),
-                false => (j, i, self.info.size.1, block.reversed_axes()),
-            };
-            buffer.resize(inner.len() * entry, 0);
-            for (lane, slots) in outer.range().zip(block.columns_mut()) {
-                let offset = self.data_start + ((lane * lane_len + inner.start) * entry) as u64;
-                if let Err(error) = self.file.read_exact_at(&mut buffer, offset) {
-                    return result = Err(fault(self.path, None, error));
-                }
-                for (slot, bytes) in slots.into_iter().zip(buffer.chunks_exact(entry)) {
-                    let imaginary = if entry > part { decode(&bytes[part..]) } else { 0.0 };
-                    *slot = T::from_complex(Complex::new(decode(bytes), imaginary));
-                }
+    fn read(&self, lanes: Range<usize>, run: Range<usize>, window: &mut [T]) -> Result<()> {
+        let (rows, cols) = self.info.size;
+        let lane_len = if self.lanes == Lanes::Columns { rows } else { cols };
+        let (entry_bytes, as_it_is) =
+            (self.number.bytes * self.info.parts(), self.descriptor == descriptor::<T>());
+        let (mut bytes, mut parts) = (Vec::new(), Vec::new());
+        let mut read = |first: usize, entries: &mut [T]| -> io::Result<()> {
+            let offset = self.data_start + (first * entry_bytes) as u64;
+            if as_it_is {
+                return self.file.read_exact_at(bytemuck::cast_slice_mut(entries), offset);
             }
-        });
-        result
+            bytes.resize(entries.len() * entry_bytes, 0);
+            self.file.read_exact_at(&mut bytes, offset)?;
+            parts.clear();
+            (self.number.decode)(&bytes, &mut parts);
+            lanes::from_parts(&parts, entries);
+            Ok(())
+        };
+        // Whole lanes follow each other in the file.
+        let piece = if run.len() == lane_len { window.len() } else { run.len() };
+        (lanes.zip(window.chunks_mut(piece)))
+            .try_for_each(|(lane, entries)| read(lane * lane_len + run.start, entries))
+            .map_err(|error| fault(&self.path, None, error))
     }
 }
 
 /// The header of a column-major file in this machine's byte order.
-pub(super) fn header<T: Scalar>((rows, cols): (usize, usize)) -> Vec<u8> {
-    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-    let kind = if T::PARTS == 2 { 'c' } else { 'f' };
-    let type_descriptor =
-        format!("'{order}{kind}{}'", size_of::<T>()).parse().expect("it is a string");
-    let header = Header { type_descriptor, layout: Layout::Fortran, shape: vec![rows, cols] };
-    header.to_bytes().expect("the header is short")
+pub(super) fn header<T: Scalar>(shape: Shape) -> Vec<u8> {
+    let type_descriptor = format!("'{}'", descriptor::<T>()).parse().expect("it is a string");
+    let (layout, shape) = match shape {
+        Shape::Vector(len) => (Layout::Standard, vec![len]),
+        Shape::Matrix(rows, cols) => (Layout::Fortran, vec![rows, cols]),
+    };
+    Header { type_descriptor, layout, shape }.to_bytes().expect("the header is short")
 }

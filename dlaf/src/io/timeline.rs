@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use super::draft::Draft;
 use super::fault;
-use super::write::Draft;
 use crate::call::Request;
 use crate::{Error, Grid, Result};
 
@@ -23,7 +23,7 @@ impl Grid {
     pub fn write_timeline(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let (path, services) = (path.as_ref().to_owned(), Arc::clone(&self.family.services));
         let draft = (self.rank() == 0)
-            .then(|| Draft::create(&path, &[]))
+            .then(|| Draft::create(&path))
             .transpose()
             .map_err(|error| fault(&path, None, error));
         let mut request = Request::new(self, "write_timeline");
@@ -50,7 +50,7 @@ impl Grid {
             let (mut result, mine) = (Ok(()), timeline.take(call.rank(), origin).into_bytes());
             call.gather_in_turn(mine, |rank, entries| {
                 let (mut file, opening) = (
-                    &*draft.as_ref().expect("rank 0 has it").file,
+                    &draft.as_ref().expect("rank 0 has it").file,
                     if rank == 0 { "[" } else { "" },
                 );
                 let written = [opening.as_bytes(), &entries[opening.len()..]]
@@ -61,7 +61,7 @@ impl Grid {
             .await;
             if let Some(Err(error)) = draft.map(|draft| {
                 result
-                    .and_then(|()| (&*draft.file).write_all(b"\n]\n"))
+                    .and_then(|()| (&draft.file).write_all(b"\n]\n"))
                     .and_then(|()| draft.commit())
             }) {
                 call.fail(fault(&path, None, error));

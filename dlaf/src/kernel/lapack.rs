@@ -10,7 +10,7 @@ use num_complex::Complex;
 use super::is_column_major;
 
 /// Unless said otherwise, blocks are column-major, and their shapes must fit the routine.
-pub trait Lapack: Sized {
+pub(crate) trait Lapack: Sized {
     /// `C := alpha·A·B + beta·C`, with A and B in either order.
     fn gemm(
         alpha: Self,

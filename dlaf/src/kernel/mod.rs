@@ -16,6 +16,7 @@ mod reflect;
 mod secular;
 mod simd;
 mod solve;
+mod strips;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -28,14 +29,14 @@ pub use choice::Kernel;
 pub(crate) use elementwise::{
     Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian,
 };
-pub use lapack::Lapack;
-pub(crate) use lapack::stedc;
+pub(crate) use lapack::{Lapack, stedc};
 pub(crate) use pack::{Format, Side};
 pub(crate) use product::{Outline, Part};
-pub(crate) use reflect::{Sweeps, from_strips, strip_width, to_strips};
+pub(crate) use reflect::Sweeps;
 pub(crate) use secular::Root;
-pub use simd::Simd;
+pub(crate) use simd::Simd;
 pub(crate) use solve::{Diagonal, Form};
+pub(crate) use strips::{from_strips, strip_width, to_strips};
 pub(crate) use survey::{column_totals, survey};
 
 use crate::task::{Buffers, Pooled};

@@ -48,7 +48,7 @@ fn fold<const N: usize, I: Iterator<Item = [f64; N]>>(
     }
     let mut totals = [unit; N];
     for (total, strand) in totals.iter_mut().zip(&mut strands) {
-        for half in [32, 16, 8, 4, 2, 1] {
+        for half in (0..STRANDS.ilog2()).rev().map(|level| 1 << level) {
             (0..half).for_each(|lane| strand[lane] = join(strand[lane], strand[lane + half]));
         }
         *total = strand[0];
@@ -101,7 +101,7 @@ impl Kernels {
         let (mut origin, mut x, mut bracket) = (j, reach / 2.0, (0.0, reach));
         let (mut lumped, mut before) = (false, f64::NAN);
         let tolerance = (4.0 + (poles.len() as f64).sqrt() / 4.0) * f64::EPSILON;
-        for step in 0..PATIENCE + 2 * 64 {
+        for step in 0..PATIENCE + 2 * u64::BITS as usize {
             // The two nearest poles are kept out of the sums, since the first step may change sides.
             let (at, pair) = (Root { pole: poles[origin], offset: x }, j.min(last - 1));
             let [left, right] = self.vectorized(

@@ -30,7 +30,7 @@ pub struct Micro<T: 'static> {
 }
 
 /// Implemented type by type, so that the micro-kernels are compiled once, in this crate.
-pub trait Simd: Sized + 'static {
+pub(crate) trait Simd: Sized + 'static {
     fn micro(kernel: Kernel) -> Micro<Self>;
 }
 

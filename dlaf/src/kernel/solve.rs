@@ -35,7 +35,7 @@ impl Form {
 
     /// The triangle with its diagonal.
     pub fn diagonals(self) -> Diagonals {
-        if self.upper { Diagonals::LOWER.t() } else { Diagonals::LOWER }
+        if self.upper { Diagonals::UPPER } else { Diagonals::LOWER }
     }
 
     /// The micro-kernel divides by real numbers only. So each row of the triangle is turned until

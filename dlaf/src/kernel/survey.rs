@@ -68,7 +68,8 @@ pub(crate) fn column_totals<T: Scalar>(
 ) -> Vec<f64> {
     let mut totals = vec![0.0; block.ncols()];
     // A few columns at a time, so that their additions overlap, and either order suits the cache.
-    for (first, totals) in (0..).step_by(8).zip(totals.chunks_mut(8)) {
+    const COLUMNS: usize = 8;
+    for (first, totals) in (0..).step_by(COLUMNS).zip(totals.chunks_mut(COLUMNS)) {
         let last = first + totals.len() - 1;
         for i in within.rows_of(first, block.nrows()).start..within.rows_of(last, block.nrows()).end
         {

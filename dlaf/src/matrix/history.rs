@@ -16,6 +16,7 @@ use crate::node::digest;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub call: u64,
+    #[serde(with = "crate::error::Wire")]
     pub error: Error,
 }
 

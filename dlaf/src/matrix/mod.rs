@@ -21,7 +21,7 @@ pub(crate) use courier::Courier;
 pub(crate) use history::{CallId, Failure, History, Outcome, Verdict};
 pub(crate) use tile::Tile;
 pub use tiling::Tiling;
-pub(crate) use tiling::{default_block, is_too_fine};
+pub(crate) use tiling::{default_block, is_too_fine, needs_square_copy};
 
 use crate::grid::Family;
 use crate::{Device, Error, Grid, Result, Scalar};
@@ -54,9 +54,11 @@ impl<T: Scalar> Matrix<T> {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`], on every rank, if the grid's nodes could never hold it. If it is
-    /// only that some rank's memory is taken just now, the others cannot know yet. So the matrix
-    /// is returned failed, and the first call on it gives that error to all. So it is with
-    /// [`Error::OutOfGpuMemory`].
+    /// only that some rank's memory is taken just now, the others cannot know yet. So unless it
+    /// is alone, the matrix is returned failed, and the first call on it gives that error to all. So
+    /// it is with [`Error::OutOfGpuMemory`]. [`Error::RuntimeEnded`] once the runtime has been dropped.
+    ///
+    /// # Examples
     ///
     /// ```
     /// # let mut runtime = dlaf::Runtime::new()?;
@@ -73,7 +75,8 @@ impl<T: Scalar> Matrix<T> {
         Self::from_fn_with(grid, size, Tiling::new(), entry)
     }
 
-    /// Like [`Matrix::from_fn`], with a chosen block size or source rank.
+    /// Like [`Matrix::from_fn`], with a chosen block size or source rank. An empty block, or a source
+    /// rank outside the grid, is an [`Error::InvalidArgument`].
     pub fn from_fn_with(
         grid: &Grid,
         size: (usize, usize),
@@ -149,6 +152,16 @@ impl<T: Scalar> Matrix<T> {
     /// This waits until earlier calls are done with this rank's tiles. No messages are sent, but
     /// all ranks must do it at the same point in their calls. A matrix that never got its memory
     /// stays failed; make a new one.
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let mut a = dlaf::Matrix::from_fn(&grid, (1, 1), |_, _| -1.0)?;
+    /// assert!(dlaf::cholesky(&mut grid, dlaf::Uplo::Lower, &mut a).wait().is_err());
+    /// a.fill_with(|_, _| 4.0);
+    /// dlaf::cholesky(&mut grid, dlaf::Uplo::Lower, &mut a).wait()?;
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn fill_with(&mut self, mut entry: impl FnMut(usize, usize) -> T) {
         self.overwrite(|i, j, mut block| {
             for (col, column) in j.range().zip(block.columns_mut()) {

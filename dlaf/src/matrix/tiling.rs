@@ -3,6 +3,8 @@
 use super::{Axis, Holder};
 use crate::{Device, Error, Grid, Result, Scalar};
 
+const SMALLEST_DEFAULT: usize = 96;
+
 /// The block size and source rank of a block-cyclic matrix, as in a ScaLAPACK descriptor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -73,11 +75,11 @@ pub(crate) fn default_block<T: Scalar>(
         700.. => evenest([192, 240], order, ranks_in_line),
         // Between ranks, each tile is a message too.
         300.. if ranks_in_line > 1 => evenest([192, 144, 128], order, ranks_in_line),
-        _ => 96,
+        _ => SMALLEST_DEFAULT,
     }
 }
 
-/// The first of some block sizes, unless another leaves the most laden rank clearly less.
+/// The first of some block sizes, unless another leaves the most laden rank a fortieth less.
 fn evenest<const N: usize>(blocks: [usize; N], order: usize, ranks: usize) -> usize {
     let most = |block: usize| {
         order / block / ranks * block + (order % block.saturating_mul(ranks)).min(block)
@@ -90,5 +92,10 @@ fn evenest<const N: usize>(blocks: [usize; N], order: usize, ranks: usize) -> us
 
 /// Whether tiles are so small that an algorithm is faster on a copy in tiles of the `fast` size.
 pub(crate) fn is_too_fine((rows, cols): (usize, usize), fast: usize, order: usize) -> bool {
-    rows.min(cols) <= 64 && fast > 96 && order > 2 * fast
+    rows.min(cols) <= 64 && fast > SMALLEST_DEFAULT && order > 2 * fast
+}
+
+/// Whether an algorithm that overwrites a triangle works on a copy.
+pub(crate) fn needs_square_copy(block: (usize, usize), fast: usize, order: usize) -> bool {
+    block.0 != block.1 || is_too_fine(block, fast, order)
 }

@@ -6,10 +6,12 @@
 //! tile. On a GPU it takes as many as lie side by side, since launches are dear and kernels wide.
 
 mod check;
+mod chunks;
 mod entrywise;
 mod exchange;
 mod factor;
 mod hemm;
+mod layout;
 mod norm;
 mod panel;
 mod redistribute;
@@ -22,10 +24,11 @@ mod update;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dlaf_gpu::Diagonals;
+pub(crate) use dlaf_gpu::{Diagonals, Total};
 use parking_lot::Mutex;
 
 pub(crate) use check::{check_entries, check_finite, check_input, check_result, check_triangle};
+pub(crate) use chunks::Chunks;
 pub(crate) use factor::{geqrt, hegst, potrf, trsm_left, trsm_right};
 pub(crate) use hemm::{adjoint_product, hemm};
 pub(crate) use panel::{add, add_product, hermitian_copy, inner_product, make_unit_lower, product};

@@ -8,11 +8,13 @@ use super::View;
 use super::exchange::exchange;
 use crate::call::Call;
 use crate::kernel::Blend;
-use crate::matrix::{Axis, Holder, default_block, is_too_fine};
+use crate::matrix::{Axis, Holder};
 use crate::{Device, Scalar};
 
 /// The most that a rank sends or receives in one step of a redistribution.
 const CHUNK_BYTES: usize = 4 << 20;
+/// A chunk of a tall matrix is cut short rather than made narrower than this.
+const CHUNK_COLUMNS: usize = 512;
 
 /// `to := from`
 pub(crate) fn copy<T: Scalar>(call: &Call, from: &View<T>, to: &View<T>) {
@@ -65,7 +67,7 @@ pub(crate) fn chunks<T>(
         extent(axes[0]).min(extent(axes[1]))
     };
     let (entries, (m, n)) = (CHUNK_BYTES / size_of::<T>(), (to.0.len(), to.1.len()));
-    let most_cols = (entries / m.max(1)).max(512);
+    let most_cols = (entries / m.max(1)).max(CHUNK_COLUMNS);
     let width = extent([from.1, to.1], most_cols);
     let height = extent([from.0, to.0], entries / most_cols.min(n).max(1));
     let cut =
@@ -130,54 +132,11 @@ impl<T: Scalar> View<T> {
         )
     }
 
-    /// The block size that suits a matrix like this one.
-    pub fn fast_block(&self, call: &Call) -> usize {
-        let ranks = self.rows.line.len.max(self.cols.line.len);
-        default_block::<T>(call.device(), self.rows.len().max(self.cols.len()), ranks)
-    }
-
-    /// A temporary of this size with square tiles, if the view's own are not, or are too fine.
-    pub fn square_tiled_twin(&self, call: &Call) -> Option<Self> {
-        let block = self.fast_block(call);
-        let stored = self.t_if(self.transposed);
-        let (rows, cols) = (Axis { block, ..stored.rows }, Axis { block, ..stored.cols });
-        let twin = || Self::temporary(call, rows, cols).t_if(self.transposed);
-        (self.rows.block != self.cols.block
-            || is_too_fine((self.rows.block, self.cols.block), block, self.rows.len()))
-        .then(twin)
-    }
-
-    /// A temporary in which to compute these eigenvectors, if the view's own tiles are slow for that:
-    /// too few to share out evenly, or very small.
-    pub fn twin_for_eigenvectors(&self, call: &Call) -> Option<Self> {
-        let ((n, count), fast) = (self.dim(), self.fast_block(call));
-        let tiles = self.cols.line.len * if call.device().is_gpu() { 1 } else { 2 };
-        let width = count
-            .div_ceil(count.div_ceil(fast).max(1).next_multiple_of(tiles))
-            .next_multiple_of(24)
-            .max(24);
-        let slow = 2 * count <= n || is_too_fine((self.rows.block, self.cols.block), fast, n);
-        slow.then(|| {
-            Self::temporary(
-                call,
-                Axis { block: fast, ..self.rows },
-                Axis { block: width, ..self.cols },
-            )
-        })
-    }
-
     /// A copy in one tile, on the rank at `position` of the grid.
     pub fn gather(&self, call: &Call, position: (usize, usize)) -> Self {
         let single =
             |axis: Axis, source| Axis::uncut(axis.len(), Holder::Cyclic { source }, axis.line);
         self.copied_to(call, single(self.rows, position.0), single(self.cols, position.1))
-    }
-
-    /// The rank that has least of the lower triangle of a square view: the one with its first
-    /// rows, which are the shortest, and with the last columns of the first cycle.
-    pub fn lightest_rank(&self) -> (usize, usize) {
-        let first = self.rows.start / self.rows.block;
-        (self.rows.owner(first), self.cols.owner(first + self.cols.line.len - 1))
     }
 
     /// A copy of a gathered panel, with its rows cut and dealt like those of `model`.

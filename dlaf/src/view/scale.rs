@@ -31,8 +31,7 @@ impl Scaling {
             });
         }
         let largest = call.settle(&largest, f64::max).await?[0];
-        let (digits, safe, most) =
-            if size_of::<T::Real>() == 4 { (24, 30, 126) } else { (53, 400, 1022) };
+        let (digits, safe, most) = if T::SINGLE { (24, 30, 126) } else { (53, 400, 1022) };
         let (low, high) = if gently { (2 * digits - most, most - 16) } else { (-safe, safe) };
         let power = match (largest.to_bits() >> 52) as i32 - 1022 {
             // No further down than is needed, since the smallest entries may underflow.

@@ -1,43 +1,29 @@
 //! Times and checks the reduction of a band to tridiagonal form.
 
-use std::path::PathBuf;
-
 use dlaf::{Grid, Matrix, Scalar, Tiling, Tridiagonal, TridiagonalReflectors, Uplo};
 
 use crate::check::{self, Figure, Operator};
-use crate::{Band, Description, Harness, Miniapp, Options, Result, Runs, Single, random_hermitian};
+use crate::{Band, Description, Harness, Input, Miniapp, Result, Single, random_hermitian};
 
-#[derive(clap::Parser)]
-#[command(
-    name = "miniapp_band_to_tridiag",
-    about = "Times the reduction of a band matrix to tridiagonal form"
-)]
+#[derive(clap::Args)]
+#[command(about = "Times the reduction of a band matrix to tridiagonal form")]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
     #[command(flatten)]
     band: Band,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        self.file.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        vec![self.file.input(random_hermitian)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (input, uplo, n) =
-            (self.file.input(random_hermitian), harness.uplo, harness.order as f64);
+        let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         let a = harness.load::<T>(input)?;
         let band = self.band.band_size.for_matrix(&a);
-        for run in self.runs.each() {
+        for run in harness.runs() {
             let timed = harness.time(|grid| {
                 let (t, q) = dlaf::band_to_tridiagonal(grid, uplo, &a, band);
                 q.wait().map(|()| (t, q))
@@ -45,7 +31,7 @@ impl Miniapp for App {
             let (seconds, (t, q)) = timed.map_err(|error| input.blame(error))?;
             let description = Description::of(&a).flops(6.0 * n * n * n.min(band as f64));
             harness.report(&run, seconds, description.uplo("uplo", uplo).band("band_size", band));
-            if run.checked || (run.last && self.options.output_file.is_some()) {
+            if run.checked || (run.last && harness.options.output_file.is_some()) {
                 let t = dense(&harness.grid, &t, harness.tiling())?;
                 harness.conclude(&run, &t, |harness| {
                     verify(&mut harness.grid, (uplo, &a, band), (&q, &t), None)

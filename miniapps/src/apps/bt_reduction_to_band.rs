@@ -1,23 +1,28 @@
 //! Times and checks the back-transformation from the band to the full matrix.
 
-use std::path::PathBuf;
+use std::ops::Range;
 
 use dlaf::{Scalar, Side};
 
 use super::reduction_to_band::verify;
 use crate::{
-    Band, Description, Harness, Miniapp, Options, Pair, Rectangle, Result, Runs, Selection,
-    random_general, random_hermitian,
+    Band, Description, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, random_general,
+    random_hermitian,
 };
 
-#[derive(clap::Parser)]
-#[command(
-    name = "miniapp_bt_reduction_to_band",
-    about = "Times the back-transformation of the reduction to band form"
-)]
+#[derive(clap::Args)]
+#[command(about = "Times the back-transformation of the reduction to band form")]
+pub(super) struct App {
+    #[command(flatten)]
+    operands: Operands,
+}
+
+/// Those of either back-transformation.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
 #[command(mut_arg("input_file_a", |a| a.help("The matrix to reduce, outside the timing [default: a random one]")))]
 #[command(mut_arg("input_file_b", |b| b.help("The vectors to transform [default: random ones]")))]
-pub(super) struct App {
+pub(super) struct Operands {
     #[command(flatten)]
     pair: Pair,
     #[command(flatten)]
@@ -25,36 +30,40 @@ pub(super) struct App {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    band: Band,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
+    pub band: Band,
+}
+
+impl Operands {
+    pub fn inputs(&self) -> Vec<Input<'_>> {
+        self.pair.square_and_any(random_hermitian, random_general)
+    }
+
+    /// Sizes A and B, and returns which of the vectors are transformed.
+    pub fn fit(&self, harness: &mut Harness) -> Result<Range<usize>> {
+        harness.fit((self.rectangle, self.selection), Side::Left)
+    }
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        self.pair.input_file_a.iter().collect()
-    }
-
-    fn rectangular_file(&self) -> Option<&PathBuf> {
-        self.pair.input_file_b.as_ref()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        self.operands.inputs()
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (inputs, uplo) = (self.pair.inputs(random_hermitian, random_general), harness.uplo);
-        let (a, b, columns) = harness.fit(inputs, (self.rectangle, self.selection), Side::Left)?;
+        let columns = self.operands.fit(harness)?;
+        let (a, b, uplo) = (harness.a(), harness.b(), harness.uplo);
         let mut reduced = harness.load::<T>(a)?;
-        let q = dlaf::reduction_to_band(&mut harness.grid, uplo, &mut reduced, self.band.band_size);
+        let q = dlaf::reduction_to_band(
+            &mut harness.grid,
+            uplo,
+            &mut reduced,
+            self.operands.band.band_size,
+        );
         q.wait().map_err(|error| a.blame(error))?;
         let flops = 2.0
             * (harness.order.saturating_sub(q.band_size()) as f64).powi(2)
             * columns.len() as f64;
-        for run in self.runs.each() {
+        for run in harness.runs() {
             let mut z = harness.load(b)?;
             let (seconds, ()) = harness
                 .time(|grid| {

@@ -1,38 +1,26 @@
 //! Times and checks the ways in which the algorithms move tiles.
 
-use std::path::PathBuf;
-
 use dlaf::measuring::{Pattern, communicate};
 use dlaf::{Matrix, Scalar, Tiling};
 
 use crate::check::Figure;
-use crate::{Description, Harness, Miniapp, Options, Result, Runs};
+use crate::{Description, Harness, Input, Miniapp, Result};
 
-#[derive(clap::Parser)]
+#[derive(clap::Args)]
 #[command(
-    name = "miniapp_communication",
     about = "Times sums, broadcasts and messages of each tile of a matrix that every rank has"
 )]
-pub(super) struct App {
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
-}
+pub(super) struct App {}
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
+    fn inputs(&self) -> Vec<Input<'_>> {
         Vec::new()
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
         let ((rows, cols), rank) = (harness.grid.shape(), harness.grid.rank());
         let (ranks, block) =
-            (rows * cols, self.options.block_size.unwrap_or(256).min(harness.order.max(1)));
+            (rows * cols, harness.options.block_size.unwrap_or(256).min(harness.order.max(1)));
         if ranks == 1 {
             harness.say("Single rank. Nothing to measure.");
             return Ok(());
@@ -45,7 +33,7 @@ impl Miniapp for App {
         );
         let local = |index: usize, ranks: usize| index / block / ranks * block + index % block;
         let entry = |rank: usize, i: usize, j: usize| ((3 * i + 5 * j + 7 * rank) % 101) as f64;
-        for run in self.runs.each() {
+        for run in harness.runs() {
             for (name, pattern) in PATTERNS {
                 let mine =
                     |i, j| T::from_complex(entry(rank, local(i, rows), local(j, cols)).into());
@@ -68,7 +56,7 @@ impl Miniapp for App {
                     };
                     let right =
                         a.to_local_array().is_ok_and(|part| part.indexed_iter().all(is_right));
-                    Ok(vec![Figure::exact(u8::from(harness.world.any(!right)).into())])
+                    Ok(vec![Figure::exact(harness.world.any(!right))])
                 })?;
             }
         }

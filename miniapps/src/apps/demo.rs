@@ -5,14 +5,13 @@
 //! in a basis of Gaussians on a square lattice. They overlap, so it is `H·c = E·S·c`. The exact
 //! energies are the whole numbers k from 1, each k times.
 
-use std::path::PathBuf;
-
 use dlaf::{Complex, EigenOptions, Grid, Matrix, PositiveDefinite, Scalar};
 
 use super::reduction_to_band::verify;
 use crate::check::{self, Operator};
-use crate::{Band, Harness, Miniapp, Options, Pair, Result};
+use crate::{Band, Harness, Input, Miniapp, Pair, Result};
 
+const STAGES: [&str; 4] = ["cholesky", "gen_to_std", "reduction_to_band", "gen_eigensolver"];
 /// How many of the lowest eigenvalues are printed.
 const SHOWN: usize = 10;
 const SPACING: f64 = 0.35;
@@ -41,8 +40,8 @@ fn hamiltonian(order: usize, i: usize, j: usize) -> Complex<f64> {
     (x.0 * y.0 * (x.1 + y.1)).into()
 }
 
-#[derive(clap::Parser)]
-#[command(name = "dlaf_demo", about = "Solves A x = lambda B x, and checks each stage")]
+#[derive(clap::Args)]
+#[command(about = "Solves A x = lambda B x, and checks each stage")]
 #[command(mut_arg("matrix_size", |size| size.default_value("2500")))]
 #[command(mut_arg("input_file_a", |a| a.requires("input_file_b").help("A [default: a quantum oscillator]")))]
 #[command(mut_arg("input_file_b", |b| b.requires("input_file_a").help("B [default: its overlap matrix]")))]
@@ -51,8 +50,6 @@ pub(super) struct App {
     pair: Pair,
     #[command(flatten)]
     band: Band,
-    #[command(flatten)]
-    options: Options,
 }
 
 /// Runs a call, and returns the start of its line.
@@ -61,28 +58,30 @@ fn timed<R>(
     name: &str,
     call: impl FnOnce(&mut Grid) -> dlaf::Result<R>,
 ) -> dlaf::Result<(String, R)> {
+    let done = STAGES.iter().take_while(|&&stage| stage != name).count();
+    harness.progress.count(done, STAGES.len());
     harness.time(call).map(|(seconds, result)| (format!("{name:<18} {seconds:>8.3} s   "), result))
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
+    const REPEATS: bool = false;
+    const RESULT: &str = "/evecs";
 
-    fn files(&self) -> Vec<&PathBuf> {
-        self.pair.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        self.pair.inputs(hamiltonian, overlap).into()
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let ((input_a, input_b), uplo) = (self.pair.inputs(hamiltonian, overlap), harness.uplo);
+        let ((input_a, input_b), uplo) = ((harness.a(), harness.b()), harness.uplo);
         let (a, b) = (harness.load::<T>(input_a)?, harness.load::<T>(input_b)?);
         let copy = |grid: &mut Grid, matrix: &Matrix<T>| {
             let copy = matrix.to_device(grid, matrix.device())?;
             copy.pending().wait().map(|()| copy)
         };
-        let problem = match self.files()[..] {
-            [a, b] => format!("{} and {}", a.display(), b.display()),
-            _ => "The 2D quantum harmonic oscillator in a basis of Gaussians".into(),
+        let built_in = input_a.path.is_none();
+        let problem = match built_in {
+            true => "The 2D quantum harmonic oscillator in a basis of Gaussians".into(),
+            false => format!("{} and {}", input_a.origin(), input_b.origin()),
         };
         let ((rows, cols), order, threads) =
             (harness.grid.shape(), harness.order, harness.threads());
@@ -132,7 +131,6 @@ impl Miniapp for App {
         let figures = check::eigenpairs(&mut harness.grid, problem, values, &z)?;
         harness.judge(&line, &figures);
 
-        let built_in = self.files().is_empty();
         harness.say(if built_in { "lowest eigenvalues   exact" } else { "lowest eigenvalues" });
         let exact = (1..).flat_map(|k| std::iter::repeat_n(k, k));
         for (&value, exact) in spectrum.values().iter().zip(exact).take(SHOWN) {
@@ -144,6 +142,6 @@ impl Miniapp for App {
                 format!("{value:>18.10e}{exact}")
             });
         }
-        harness.write_output(&z)
+        harness.write_output(&z, Some(spectrum.values()))
     }
 }

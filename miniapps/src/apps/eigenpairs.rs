@@ -3,13 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use dlaf::ndarray::Array1;
 use dlaf::{EigenOptions, Matrix, PositiveDefinite, Scalar, Spectrum};
 
 use crate::check::{self, Figure, Operator};
 use crate::input::blame_either;
 use crate::report::figure;
-use crate::{Band, Description, Failure, Harness, Input, Result, Runs, Selection};
+use crate::{Band, Description, Failure, Harness, Input, Result, Selection};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -19,7 +18,7 @@ pub struct Eigenpairs {
     /// Compute no eigenvectors
     #[arg(long, conflicts_with = "output_file")]
     eigenvalues_only: bool,
-    /// Where to write the eigenvalues, ascending, as .npy
+    /// Where to write the eigenvalues, ascending: .npy, .mtx, .mtx.gz or .h5
     #[arg(long, value_name = "F")]
     output_eigenvalues: Option<PathBuf>,
     /// Also print the time of each stage, which keeps them from overlapping
@@ -32,7 +31,6 @@ impl Eigenpairs {
     pub fn run<T: Scalar>(
         &self,
         harness: &mut Harness,
-        runs: &Runs,
         solve: impl Fn(
             &mut Harness,
             EigenOptions,
@@ -40,13 +38,16 @@ impl Eigenpairs {
         ) -> Result<(f64, Description, Spectrum<T>)>,
         check: impl Fn(&mut Harness, (&[T::Real], Range<usize>), &Matrix<T>) -> Result<Vec<Figure>>,
     ) -> Result<()> {
-        harness.try_output_file(&self.output_eigenvalues)?;
+        self.output_eigenvalues.iter().try_for_each(|file| harness.claim_output_file(file))?;
         let wanted = self.selection.of(harness.order)?;
         let (size, options) = ((harness.order, wanted.len()), EigenOptions::new().indices(wanted));
-        let room = |harness: &Harness| Matrix::zeros_with(&harness.grid, size, harness.tiling());
-        for run in runs.each() {
+        let room = |harness: &Harness| {
+            Matrix::zeros_with(&harness.grid, size, harness.tiling())
+                .map_err(|error| harness.a().blame(error))
+        };
+        for run in harness.runs() {
             let mut z = (!self.eigenvalues_only).then(|| room(harness)).transpose()?;
-            let timed = if self.stage_times { options.time_stages() } else { options };
+            let timed = options.time_stages(self.stage_times);
             let (seconds, description, spectrum) = solve(harness, timed, z.as_mut())?;
             harness.report(&run, seconds, description);
             for (stage, time) in spectrum.stage_times().iter().filter(|_| run.index.is_some()) {
@@ -59,10 +60,13 @@ impl Eigenpairs {
             }
             if let Some(z) = &z {
                 let values = (spectrum.all_values(), spectrum.indices());
-                harness.conclude(&run, z, |harness| check(harness, values, z))?;
+                harness.check(&run, |harness| check(harness, values, z))?;
+                if run.last {
+                    harness.write_output(z, Some(spectrum.values()))?;
+                }
             }
-            if run.last {
-                self.write_values::<T>(harness, spectrum.values())?;
+            if let Some(file) = self.output_eigenvalues.as_ref().filter(|_| run.last) {
+                harness.write_eigenvalues(file, spectrum.values())?;
             }
         }
         Ok(())
@@ -72,7 +76,6 @@ impl Eigenpairs {
     pub fn run_dense<T: Scalar>(
         &self,
         harness: &mut Harness,
-        runs: &Runs,
         band: Band,
         (a, b): (Input, Option<Input>),
     ) -> Result<()> {
@@ -98,29 +101,11 @@ impl Eigenpairs {
                 spectrum,
             ))
         };
-        self.run(harness, runs, solve, |harness, values, z| {
+        self.run(harness, solve, |harness, values, z| {
             let (a, b) = load(harness)?;
             let problem =
                 (Operator::Hermitian(uplo, &a), b.as_ref().map(|b| Operator::Hermitian(uplo, b)));
             check::eigenpairs(&mut harness.grid, problem, values, z)
         })
-    }
-
-    fn write_values<T: Scalar>(&self, harness: &Harness, values: &[T::Real]) -> Result<()> {
-        let Some(path) = &self.output_eigenvalues else { return Ok(()) };
-        let values: Array1<f64> = values.iter().map(|&value| value.into()).collect();
-        let written = match size_of::<T::Real>() {
-            _ if harness.grid.rank() > 0 => Ok(()),
-            4 => ndarray_npy::write_npy(path, &values.mapv(|value| value as f32)),
-            _ => ndarray_npy::write_npy(path, &values),
-        };
-        match harness.world.any(written.is_err()) {
-            true => Err(Failure::Usage(format!(
-                "{}: {}",
-                path.display(),
-                written.err().map(|error| error.to_string()).unwrap_or_default()
-            ))),
-            false => Ok(()),
-        }
     }
 }

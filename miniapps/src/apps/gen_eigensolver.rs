@@ -1,16 +1,14 @@
 //! Times and checks the generalized eigensolver.
 
-use std::path::PathBuf;
-
 use dlaf::Scalar;
 
 use super::eigenpairs::Eigenpairs;
 use crate::{
-    Band, Harness, Miniapp, Options, Pair, Result, Runs, random_hermitian, random_positive_definite,
+    Band, Harness, Input, Miniapp, Pair, Result, random_hermitian, random_positive_definite,
 };
 
-#[derive(clap::Parser)]
-#[command(name = "miniapp_gen_eigensolver", about = "Times the solution of A x = lambda B x")]
+#[derive(clap::Args)]
+#[command(about = "Times the solution of A x = lambda B x")]
 pub(super) struct App {
     #[command(flatten)]
     pair: Pair,
@@ -18,23 +16,16 @@ pub(super) struct App {
     wanted: Eigenpairs,
     #[command(flatten)]
     band: Band,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
+    const RESULT: &str = "/evecs";
 
-    fn files(&self) -> Vec<&PathBuf> {
-        self.pair.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        self.pair.inputs(random_hermitian, random_positive_definite).into()
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (a, b) = self.pair.inputs(random_hermitian, random_positive_definite);
-        self.wanted.run_dense::<T>(harness, &self.runs, self.band, (a, Some(b)))
+        self.wanted.run_dense::<T>(harness, self.band, (harness.a(), Some(harness.b())))
     }
 }

@@ -1,40 +1,26 @@
 //! Times and checks the inverse of a positive definite matrix from its factor.
 
-use std::path::PathBuf;
-
 use dlaf::Scalar;
 
 use crate::check::{self, Operator};
-use crate::{Description, Harness, Miniapp, Options, Result, Runs, Single, random_triangular};
+use crate::{Description, Harness, Input, Miniapp, Result, Single, random_triangular};
 
-#[derive(clap::Parser)]
-#[command(
-    name = "miniapp_inverse_from_cholesky_factor",
-    about = "Times the inverse of a matrix from its Cholesky factor"
-)]
-#[command(mut_arg("input_file", |file| file.help("The factor, as .npy or Matrix Market [default: a random one]")))]
+#[derive(clap::Args)]
+#[command(about = "Times the inverse of a matrix from its Cholesky factor")]
+#[command(mut_arg("input_file", |file| file.help("The factor, as .npy, Matrix Market or HDF5 [default: a random one]")))]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        self.file.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        vec![self.file.input(random_triangular)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (input, uplo, n) =
-            (self.file.input(random_triangular), harness.uplo, harness.order as f64);
-        for run in self.runs.each() {
+        let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
+        for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
             let timed = harness.time(|grid| dlaf::inverse_from_cholesky(grid, uplo, &mut x).wait());
             let (seconds, ()) = timed.map_err(|error| input.blame(error))?;

@@ -21,7 +21,7 @@ macro_rules! programs {
     ($($name:ident: $app:ty,)+) => {$(
         #[inline(never)]
         pub fn $name() -> std::process::ExitCode {
-            crate::main::<$app>()
+            crate::main::<$app>(stringify!($name))
         }
     )+};
 }

@@ -1,48 +1,31 @@
 //! Times and checks a copy to another block size and back.
 
-use std::path::PathBuf;
-
 use dlaf::{Matrix, Scalar, Tiling};
 
 use crate::check::Figure;
 use crate::{
-    Description, Failure, Harness, Input, Miniapp, Options, Result, Runs, options, random_general,
+    Description, Failure, Harness, Input, Miniapp, Result, Single, options, random_general,
 };
 
-#[derive(clap::Parser)]
-#[command(name = "miniapp_redistribution", about = "Times a copy to another block size and back")]
+#[derive(clap::Args)]
+#[command(about = "Times a copy to another block size and back")]
 pub(super) struct App {
-    /// The matrix, as .npy or Matrix Market [default: a random one]
-    #[arg(long, value_name = "F")]
-    input_file: Option<PathBuf>,
+    #[command(flatten)]
+    file: Single,
     /// The order of the other tiles
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = options::count::<1>)]
     block_size_dst: usize,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        Vec::new()
-    }
-
-    fn rectangular_file(&self) -> Option<&PathBuf> {
-        self.input_file.as_ref()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        vec![self.file.input(random_general).of_any_shape()]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (input, tiling) = (
-            Input::new("A", &self.input_file, random_general),
-            Tiling::new().block_size(self.block_size_dst, self.block_size_dst),
-        );
-        for run in self.runs.each() {
+        let (input, tiling) =
+            (harness.a(), Tiling::new().block_size(self.block_size_dst, self.block_size_dst));
+        for run in harness.runs() {
             let a = harness.load::<T>(input)?;
             let [there, back] = [tiling, harness.tiling()]
                 .map(|tiling| Matrix::zeros_with(&harness.grid, a.size(), tiling));
@@ -60,7 +43,7 @@ impl Miniapp for App {
                     return Err(Failure::Computation("out of memory for the check".into()));
                 }
                 let wrong = harness.world.any(same.iter().any(|same| matches!(same, Ok(false))));
-                Ok(vec![Figure::exact(u8::from(wrong).into())])
+                Ok(vec![Figure::exact(wrong)])
             })?;
         }
         Ok(())

@@ -1,38 +1,29 @@
 //! Times and checks the reduction to band form.
 
-use std::path::PathBuf;
-
 use dlaf::{Grid, Matrix, Reflectors, Scalar, Uplo};
 
 use crate::check::{self, Figure, Operator};
-use crate::{Band, Description, Harness, Miniapp, Options, Result, Runs, Single, random_hermitian};
+use crate::{Band, Description, Harness, Input, Miniapp, Result, Single, random_hermitian};
 
-#[derive(clap::Parser)]
-#[command(name = "miniapp_reduction_to_band", about = "Times the reduction to band form")]
+#[derive(clap::Args)]
+#[command(about = "Times the reduction to band form")]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
     #[command(flatten)]
     band: Band,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
+    const RESULT: &str = "/band";
 
-    fn files(&self) -> Vec<&PathBuf> {
-        self.file.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        vec![self.file.input(random_hermitian)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (input, uplo, n) =
-            (self.file.input(random_hermitian), harness.uplo, harness.order as f64);
-        for run in self.runs.each() {
+        let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
+        for run in harness.runs() {
             let mut reduced = harness.load::<T>(input)?;
             let timed = harness.time(|grid| {
                 let q = dlaf::reduction_to_band(grid, uplo, &mut reduced, self.band.band_size);

@@ -1,18 +1,15 @@
 //! Times and checks the triangular solver, or the triangular multiplication.
 
-use std::path::PathBuf;
-
 use dlaf::{Diagonal, Op, Scalar, Side, Triangular};
 
 use crate::check::{self, Operator};
 use crate::input::blame_either;
 use crate::{
-    Description, Harness, Miniapp, Options, Pair, Rectangle, Result, Runs, Selection, options,
+    Description, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, options,
     random_general, random_triangular,
 };
 
-#[derive(clap::Parser)]
-#[command(name = if SOLVE { "miniapp_triangular_solver" } else { "miniapp_triangular_multiplication" })]
+#[derive(clap::Args)]
 #[command(about = if SOLVE { "Times a triangular solve" } else { "Times a triangular multiplication" })]
 #[command(mut_arg("input_file_a", |a| a.help("The triangle A [default: a random one]")))]
 #[command(mut_arg("input_file_b", |b| b.help("The matrix B that it acts on [default: a random one]")))]
@@ -32,34 +29,22 @@ pub(super) struct App<const SOLVE: bool> {
     /// Whether the diagonal is the stored one (N), or counts as ones (U)
     #[arg(long, value_name = "N|U", default_value = "N", value_parser = options::diagonal)]
     diag: Diagonal,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl<const SOLVE: bool> Miniapp for App<SOLVE> {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        self.pair.input_file_a.iter().collect()
-    }
-
-    fn rectangular_file(&self) -> Option<&PathBuf> {
-        self.pair.input_file_b.as_ref()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        self.pair.square_and_any(random_triangular, random_general)
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (inputs, uplo) = (self.pair.inputs(random_triangular, random_general), harness.uplo);
-        let (a, b, columns) = harness.fit(inputs, (self.rectangle, self.selection), self.side)?;
+        let columns = harness.fit((self.rectangle, self.selection), self.side)?;
+        let (a, b, uplo) = (harness.a(), harness.b(), harness.uplo);
         let (matrix, how) = (
             harness.load::<T>(a)?,
             Triangular::new(uplo).side(self.side).op(self.op).diagonal(self.diag),
         );
         let routine = if SOLVE { dlaf::triangular_solve } else { dlaf::triangular_multiply };
-        for run in self.runs.each() {
+        for run in harness.runs() {
             let mut x = harness.load(b)?;
             let timed = harness.time(|grid| routine(grid, how, T::one(), &matrix, &mut x).wait());
             let (seconds, ()) = timed.map_err(|error| blame_either(error, (a, b)))?;

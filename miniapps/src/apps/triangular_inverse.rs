@@ -1,41 +1,28 @@
 //! Times and checks the inverse of a triangular matrix.
 
-use std::path::PathBuf;
-
 use dlaf::{Diagonal, Scalar};
 
 use crate::check::{self, Operator};
-use crate::{
-    Description, Harness, Miniapp, Options, Result, Runs, Single, options, random_triangular,
-};
+use crate::{Description, Harness, Input, Miniapp, Result, Single, options, random_triangular};
 
-#[derive(clap::Parser)]
-#[command(name = "miniapp_triangular_inverse", about = "Times the inverse of a triangular matrix")]
+#[derive(clap::Args)]
+#[command(about = "Times the inverse of a triangular matrix")]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
     /// Whether the diagonal is the stored one (N), or counts as ones (U)
     #[arg(long, value_name = "N|U", default_value = "N", value_parser = options::diagonal)]
     diag: Diagonal,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
-
-    fn files(&self) -> Vec<&PathBuf> {
-        self.file.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        vec![self.file.input(random_triangular)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let (input, uplo, n) =
-            (self.file.input(random_triangular), harness.uplo, harness.order as f64);
-        for run in self.runs.each() {
+        let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
+        for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
             let timed =
                 harness.time(|grid| dlaf::triangular_inverse(grid, uplo, self.diag, &mut x).wait());

@@ -1,49 +1,38 @@
 //! Times and checks the tridiagonal eigensolver.
 
-use std::path::PathBuf;
-
 use dlaf::{Complex, Error, Matrix, Scalar, Tridiagonal, Uplo};
 
 use super::band_to_tridiag::dense;
 use super::eigenpairs::Eigenpairs;
 use crate::check::{self, Operator};
-use crate::{
-    Description, Failure, Harness, Input, Miniapp, Options, Result, Runs, Single, random_hermitian,
-};
+use crate::input::Form;
+use crate::{Description, Failure, Harness, Input, Miniapp, Result, Single, random_hermitian};
 
-#[derive(clap::Parser)]
-#[command(
-    name = "miniapp_tridiag_solver",
-    about = "Times the eigensolver for a real symmetric tridiagonal matrix"
-)]
+#[derive(clap::Args)]
+#[command(about = "Times the eigensolver for a real symmetric tridiagonal matrix")]
+#[command(mut_arg("input_dataset", |name| name.help("Its name in HDF5 files [default: /tridiag]")))]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
     #[command(flatten)]
     wanted: Eigenpairs,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    runs: Runs,
 }
 
 impl Miniapp for App {
-    fn options(&self) -> &Options {
-        &self.options
-    }
+    const RESULT: &str = "/evecs";
 
-    fn files(&self) -> Vec<&PathBuf> {
-        self.file.files()
+    fn inputs(&self) -> Vec<Input<'_>> {
+        let input = self.file.input(random_tridiagonal);
+        vec![Input { form: Form::Tridiagonal, usual_dataset: "/tridiag", ..input }]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
-        let input = self.file.input(random_tridiagonal);
+        let input = harness.a();
         let a = harness.load::<T>(input)?;
-        let (t, description) = (extract(harness, input, &a)?, Description::of(&a));
+        let (t, description) = (extract(harness, input, &a)?, Description::of(&a).square());
         drop(a);
         self.wanted.run(
             harness,
-            &self.runs,
             |harness, options, z| {
                 let timed =
                     harness.time(|grid| dlaf::tridiagonal_eigensolver(grid, &t, options, z).wait());
@@ -68,14 +57,20 @@ fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<
     if harness.world.any(part.is_err()) {
         return Err(Failure::Computation("out of memory for a copy of the matrix".into()));
     }
+    // A place's distance from the diagonal, and its place along it.
+    let (compact, uplo) = (input.has_diagonals_as_columns(a.size()), harness.uplo);
+    let locate = |i: usize, j: usize| match compact {
+        true => (i + j < n).then_some((j, i)),
+        false => check::distance(uplo, i, j).map(|far| (far, i.min(j))),
+    };
     let (mut both, mut complex, mut wide) = (vec![0.0; 2 * n], false, false);
     for ((i, j), entry) in
         part?.indexed_iter().map(|((i, j), entry)| ((rows[i], cols[j]), entry.to_complex()))
     {
-        match check::distance(harness.uplo, i, j) {
-            Some(far @ 0..=1) => {
+        match locate(i, j) {
+            Some((far @ 0..=1, along)) => {
                 let imaginary = if far == 1 { entry.im } else { 0.0 };
-                both[far * n + i.min(j)] = if imaginary.is_finite() { entry.re } else { f64::NAN };
+                both[far * n + along] = if imaginary.is_finite() { entry.re } else { f64::NAN };
                 complex |= imaginary != 0.0;
             }
             Some(_) => wide |= entry != Complex::ZERO,
@@ -85,17 +80,21 @@ fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<
     harness.world.sum(&mut both);
     let mut places = (0..n).flat_map(|j| [(j, j), (j + 1, j)]);
     if let Some((i, j)) = places.find(|&(i, j)| !both[(i - j) * n + j].is_finite()) {
-        let (row, col) = if harness.uplo == Uplo::Lower { (i, j) } else { (j, i) };
+        let (row, col) = match uplo {
+            _ if compact => (j, i - j),
+            Uplo::Lower => (i, j),
+            _ => (j, i),
+        };
         return Err(input.blame(Error::NotFinite { matrix: "A".into(), row, col }));
     }
     if harness.world.any(complex) {
-        let file = input.file.map_or("A".into(), |file| file.display().to_string());
+        let file = input.origin();
         return Err(Failure::Usage(format!(
             "{file}: the off-diagonal is not real; miniapp_eigensolver takes such a matrix"
         )));
     }
-    if harness.world.any(wide) && harness.grid.rank() == 0 {
-        eprintln!("note: ignoring the entries beyond the first off-diagonal");
+    if harness.world.any(wide) {
+        harness.remark("note: ignoring the entries beyond the first off-diagonal");
     }
     let both: Vec<_> = both.into_iter().map(|entry| T::Real::from_complex(entry.into())).collect();
     Ok(Tridiagonal::new(&both[..n], &both[n..(2 * n).saturating_sub(1)])?)

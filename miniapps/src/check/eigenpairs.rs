@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dlaf::{Grid, Matrix, Scalar};
 
-use super::operator::scaled;
+use super::entries::scaled;
 use super::{Figure, Operator, difference, equal, headroom, mapped, probes, product};
 use crate::Result;
 

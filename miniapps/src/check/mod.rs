@@ -6,6 +6,7 @@
 //! kept as logarithms, so that matrices near overflow or underflow can be checked too.
 
 mod eigenpairs;
+mod entries;
 mod operator;
 
 use std::fmt;
@@ -13,15 +14,21 @@ use std::fmt;
 use dlaf::{Grid, Matrix, Norm, Op, Scalar, Uplo};
 
 pub use eigenpairs::eigenpairs;
-use operator::scaled;
-pub use operator::{Operator, banded, distance, mapped, triangle};
+use entries::scaled;
+pub use entries::{banded, distance, mapped, triangle};
+pub use operator::Operator;
 
 use crate::Result;
-use crate::input::noise;
+use crate::random::noise;
 
 /// The most that a figure may be.
 const LIMIT: f64 = 10.0;
 const PROBES: usize = 8;
+
+/// Minus log₂ of the smallest normal number.
+fn exponent_range<T: Scalar>() -> f64 {
+    f64::from(1 - if size_of::<T::Real>() == 4 { f32::MIN_EXP } else { f64::MIN_EXP })
+}
 
 /// An error, in units of n·ε.
 #[derive(Clone, Copy, Debug)]
@@ -42,9 +49,9 @@ impl Figure {
         Self { name, value }
     }
 
-    /// For a result that must be exact, and is off by up to `error`.
-    pub fn exact(error: f64) -> Self {
-        Self { name: "error", value: if error == 0.0 { 0.0 } else { f64::INFINITY } }
+    /// For a result that must be exact.
+    pub fn exact(is_wrong: bool) -> Self {
+        Self { name: "error", value: if is_wrong { f64::INFINITY } else { 0.0 } }
     }
 
     /// Whether it is small enough. NaN is not.
@@ -78,7 +85,7 @@ fn headroom<T: Scalar>(grid: &mut Grid, products: &[&[Operator<T>]]) -> Result<f
         }
     }
     // Only a matrix of zeros takes a product lower.
-    let range = if size_of::<T::Real>() == 4 { 126.0 } else { 1022.0 };
+    let range = exponent_range::<T>();
     Ok(-((least.max(-range) + most.min(1.5 * range)) / 2.0).round())
 }
 
@@ -98,7 +105,7 @@ fn difference<T: Scalar>(grid: &mut Grid, x: &Matrix<T>, mut y: Matrix<T>) -> Re
 
 /// The difference of two products, relative to 2^`log_scale`, for a problem of order n. An empty
 /// product is the identity.
-pub fn equal<T: Scalar>(
+fn equal<T: Scalar>(
     grid: &mut Grid,
     name: &'static str,
     (left, right): (&[Operator<T>], &[Operator<T>]),

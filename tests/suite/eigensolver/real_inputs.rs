@@ -128,7 +128,7 @@ fn every_matrix_of_the_tridiagonal_collection_is_solved_accurately() {
 }
 
 #[test]
-fn its_smaller_ones_are_also_through_many_more_merges() {
+fn the_small_tridiagonal_matrices_stay_accurate_through_many_merges() {
     let Some(data) = real_inputs() else { return };
     with_every_grain(2, 3, |grid| assert!(collection(grid, &data, |n| n <= 200) >= 10));
 }

@@ -24,7 +24,9 @@ fn glued_wilkinson(m: usize, copies: usize, glue: f64) -> (Vec<f64>, Vec<f64>) {
     )
 }
 
-fn all_kinds<T: Scalar>(grid: &mut Grid, n: usize, tiling: Tiling) {
+/// Returns digests of the eigenvectors.
+fn all_kinds<T: Scalar>(grid: &mut Grid, n: usize, tiling: Tiling) -> Vec<u64> {
+    let mut digests = Vec::new();
     let (tiny, along) = (epsilon::<T>(), |k: usize| k as f64 / (n - 1) as f64);
     let kinds: [(&str, &dyn Fn(usize) -> f64); 6] = [
         ("arithmetic", &|k| 1.0 - along(k) * (1.0 - tiny)),
@@ -36,13 +38,13 @@ fn all_kinds<T: Scalar>(grid: &mut Grid, n: usize, tiling: Tiling) {
     ];
     for (index, (name, value)) in kinds.into_iter().enumerate() {
         let mut expected: Vec<_> = (0..n).map(value).collect();
-        let found = solve::<T>(
+        let (found, z) = solve::<T>(
             grid,
             &with_spectrum::<T>(&expected),
             (TRIANGLES[index % 2], tiling),
             with_band(6),
-        )
-        .0;
+        );
+        digests.push(bits(&z));
         expected.sort_by(f64::total_cmp);
         assert_values::<T>(&found, &expected, (n, expected[n - 1]), name);
     }
@@ -51,19 +53,20 @@ fn all_kinds<T: Scalar>(grid: &mut Grid, n: usize, tiling: Tiling) {
             (2.0 * tiny.log2() * along(if downwards { k } else { n - 1 - k })).round().exp2()
         };
         let graded = hermitian::<T>(n, 3) * real(n, |i, j| grade(i.max(j)) * grade(i.min(j)));
-        solve::<T>(grid, &graded, (Uplo::Lower, tiling), with_band(6));
+        digests.push(bits(&solve::<T>(grid, &graded, (Uplo::Lower, tiling), with_band(6)).1));
     }
     for glue in [1.0, tiny.sqrt(), 50.0 * tiny] {
         let (diagonal, off_diagonal) = glued_wilkinson(if n < 100 { 5 } else { 10 }, n / 12, glue);
         solve_tridiagonal::<T>(grid, (&diagonal, &off_diagonal), tiling);
     }
+    digests
 }
 
-fn small<T: Scalar>(grid: &mut Grid, _: &mut Vec<u64>) {
+fn small<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
     // One real and one complex type on each grid.
     let single = epsilon::<T>() > f64::EPSILON;
     if (single == (size_of::<T>() > size_of::<T::Real>())) == (grid.shape().0 == 2) {
-        all_kinds::<T>(grid, 38, blocks(7));
+        digests.extend(all_kinds::<T>(grid, 38, blocks(7)));
     }
 }
 

@@ -184,22 +184,19 @@ fn every_kernel_of_this_processor_gives_accurate_eigenpairs() {
 #[test]
 fn stage_times_are_given_on_request_and_change_no_bit() {
     on_grid(1, 2, |grid| {
-        let [plain, timed] =
-            [EigenOptions::new(), EigenOptions::new().time_stages()].map(|options| {
-                let [mut a, mut b] = [1, 2].map(|seed| {
-                    distribute::<f64>(
-                        grid,
-                        &positive_definite::<f64>(30, seed),
-                        Uplo::Lower,
-                        blocks(8),
-                    )
-                });
-                let (b, mut z) =
-                    (PositiveDefinite::Matrix(&mut b), Matrix::zeros(grid, (30, 30)).unwrap());
-                dlaf::generalized_eigensolver(grid, Uplo::Lower, &mut a, b, options, Some(&mut z))
-                    .wait()
-                    .unwrap()
+        let [plain, timed] = [false, true].map(|timed| {
+            let options = EigenOptions::new().time_stages(timed);
+            let [mut a, mut b] = [1, 2].map(|seed| {
+                distribute::<f64>(grid, &positive_definite::<f64>(30, seed), Uplo::Lower, blocks(8))
             });
+            let (b, mut z) =
+                (PositiveDefinite::Matrix(&mut b), Matrix::zeros(grid, (30, 30)).unwrap());
+            let solving =
+                dlaf::generalized_eigensolver(grid, Uplo::Lower, &mut a, b, options, Some(&mut z));
+            (solving.wait().unwrap(), bits(&collect_whole(grid, &z)))
+        });
+        assert_eq!(plain.1, timed.1);
+        let (plain, timed) = (plain.0, timed.0);
         assert_eq!((plain.values(), plain.stage_times().len()), (timed.values(), 0));
         let names: Vec<_> = timed.stage_times().iter().map(|stage| stage.0).collect();
         let expected = "cholesky gen_to_std reduction_to_band band_to_tridiag tridiag_solver bt_band_to_tridiag bt_reduction_to_band back_substitution";

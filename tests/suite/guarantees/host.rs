@@ -92,7 +92,7 @@ fn a_host_at_thread_funneled_is_called_only_on_its_own_thread() {
 }
 
 #[test]
-fn a_host_at_thread_serialized_is_called_only_on_its_own_thread() {
+fn a_host_at_thread_serialized_is_called_only_on_the_callers_thread() {
     as_a_guest(Threading::Serialized);
 }
 

@@ -65,7 +65,10 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
         13 => dlaf::inverse_from_cholesky(grid, uplo, a),
         14 => dlaf::multiply(grid, small, (op, b), (Op::None, b), beta, a),
         15 => dlaf::hermitian_multiply(grid, side, small, (uplo, b), b, beta, a),
-        16 => dlaf::hermitian_rank_k_update(grid, 0.01, (op, b), 1.0, (uplo, a)),
+        16 => {
+            let [alpha, beta] = [0.01, 1.0].map(|factor: f64| T::Real::from_complex(factor.into()));
+            dlaf::hermitian_rank_k_update(grid, alpha, (op, b), beta, (uplo, a))
+        }
         17 => dlaf::add(grid, small, (op, b), beta, a),
         18 => dlaf::conjugate_transpose(grid, b, a),
         19 => {

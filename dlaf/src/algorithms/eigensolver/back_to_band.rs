@@ -1,11 +1,9 @@
 //! From the eigenvectors of the tridiagonal matrix to those of the band.
 
-use dlaf_gpu::Diagonals;
-
 use super::TridiagonalReflectors;
 use crate::call::{Call, Request};
 use crate::kernel::{Band, Sweeps};
-use crate::view::{Strips, View, check_finite, check_result};
+use crate::view::{Diagonals, Strips, View, check_finite, check_result};
 use crate::{Grid, Matrix, Pending, Scalar};
 
 /// `Z := Q·Z` for the Q of a [`band_to_tridiagonal`](crate::band_to_tridiagonal), whose

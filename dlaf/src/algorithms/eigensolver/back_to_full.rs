@@ -1,13 +1,11 @@
 //! From the eigenvectors of the band to those of the full matrix.
 
-use dlaf_gpu::Diagonals;
-
 use crate::algorithms::reflectors::Scalars;
 use crate::call::{Call, Request};
 use crate::kernel::Blend;
 use crate::view::{
-    Factor, Next, View, adjoint_product, blend, check_finite, check_result, gemm, inner_product,
-    make_unit_lower,
+    Diagonals, Factor, Next, View, adjoint_product, blend, check_finite, check_result, gemm,
+    inner_product, make_unit_lower,
 };
 use crate::{Error, Grid, Matrix, Pending, Reflectors, Scalar, Uplo};
 
@@ -91,7 +89,7 @@ pub(super) async fn apply<T: Scalar>(
         let product = adjoint_product(call, &v, &z);
         let w = product.temporary_like(call);
         w.fill(call, 0.0, Diagonals::ALL);
-        let t = Factor::from(t).within(Diagonals::LOWER.t());
+        let t = Factor::from(t).within(Diagonals::UPPER);
         gemm(call, 1.0, (&t, &product.into()), &w, Next::FirstRow); // W = T·Vᴴ·Z
         gemm(call, -1.0, (&v, &w.into()), &z, Next::Nothing); // Z −= V·W
     }

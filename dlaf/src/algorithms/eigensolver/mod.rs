@@ -42,6 +42,8 @@ use crate::{Device, Grid, Matrix, Pending, ProblemType, Scalar, Uplo};
 /// [`Overflow`](crate::Error::Overflow) if any eigenvalue is too large for its type,
 /// [`NoConvergence`](crate::Error::NoConvergence), or the error of the call that wrote `a`.
 ///
+/// # Examples
+///
 /// ```
 /// use dlaf::{EigenOptions, Matrix, Uplo};
 ///
@@ -73,6 +75,8 @@ pub fn eigensolver<T: Scalar>(
 /// # Errors
 ///
 /// Also those of [`cholesky`](crate::cholesky) on B, and of [`gen_to_std`](crate::gen_to_std).
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{EigenOptions, Matrix, PositiveDefinite, Uplo};

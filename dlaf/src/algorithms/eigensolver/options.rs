@@ -39,11 +39,20 @@ impl EigenOptions {
     ///
     /// How many they are is known only late. So a matrix that is too narrow for their vectors is an
     /// error after A has been destroyed.
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let t = dlaf::Tridiagonal::<f64>::new(&[1.0, 2.0, 3.0], &[0.0, 0.0])?;
+    /// let above = dlaf::EigenOptions::new().values(1.5, f64::INFINITY);
+    /// assert_eq!(dlaf::tridiagonal_eigensolver(&mut grid, &t, above, None).wait()?.indices(), 1..3);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
     pub fn values(self, lower: f64, upper: f64) -> Self {
         Self { wanted: Wanted::Values(lower, upper), ..self }
     }
 
-    /// The band that the matrix is reduced to on its way.
+    /// The band that the matrix is reduced to on its way. The tridiagonal solver ignores it.
     pub fn band_size(self, band: BandSize) -> Self {
         Self { band, ..self }
     }
@@ -53,10 +62,10 @@ impl EigenOptions {
         Self { problem, ..self }
     }
 
-    /// Has the result tell [how long each stage took](crate::Spectrum::stage_times). The stages
+    /// Whether the result tells [how long each stage took](crate::Spectrum::stage_times). The stages
     /// then do not overlap.
-    pub fn time_stages(self) -> Self {
-        Self { timed: true, ..self }
+    pub fn time_stages(self, timed: bool) -> Self {
+        Self { timed, ..self }
     }
 
     /// Puts the options to the vote, with the matrix for the eigenvectors of a problem of order n.

@@ -37,6 +37,7 @@ impl<T: Scalar> Spectrum<T> {
     }
 
     /// The name of each stage and its time on this rank, if [that was asked for](EigenOptions::time_stages).
+    /// The names, and the number of stages, may change.
     pub fn stage_times(&self) -> &[(&'static str, Duration)] {
         &self.stages
     }

@@ -16,8 +16,6 @@ mod vectors;
 use std::fmt;
 use std::sync::Arc;
 
-use dlaf_gpu::Diagonals;
-
 pub(super) use values::{Precision, eigenvalues};
 pub(super) use vectors::eigenvectors;
 
@@ -26,7 +24,7 @@ use super::{EigenOptions, Spectrum, Stopwatch};
 use crate::call::{Call, Request};
 use crate::node::digest;
 use crate::scalar::real;
-use crate::view::View;
+use crate::view::{Diagonals, View};
 use crate::{Error, Grid, Matrix, Pending, Result, Scalar};
 
 /// A real symmetric tridiagonal matrix, whole on every rank. `T` is the type of its eigenvectors.
@@ -124,7 +122,13 @@ impl<T> fmt::Debug for Tridiagonal<T> {
 }
 
 /// Like [`eigensolver`](crate::eigensolver), for a tridiagonal matrix. The eigenvalues take O(n²)
-/// flops, and all the eigenvectors at most 4n³/3.
+/// flops, and all the eigenvectors at most 4n³/3. Collective; returns at once.
+///
+/// # Errors
+///
+/// As [`eigensolver`](crate::eigensolver), or that of the reduction that gave `t`.
+///
+/// # Examples
 ///
 /// ```
 /// use dlaf::{EigenOptions, Tridiagonal};

@@ -22,11 +22,7 @@ pub(in crate::algorithms::eigensolver) struct Precision(f64);
 
 impl Precision {
     pub fn of<T: Scalar>() -> Self {
-        Self(if size_of::<T::Real>() == 4 {
-            f64::from(f32::EPSILON) / 2.0
-        } else {
-            2.0 * f64::EPSILON
-        })
+        Self(if T::SINGLE { f64::from(f32::EPSILON) / 2.0 } else { 2.0 * f64::EPSILON })
     }
 }
 

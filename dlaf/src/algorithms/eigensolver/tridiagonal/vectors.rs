@@ -9,7 +9,6 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dlaf_gpu::Diagonals;
 use ndarray::{ArrayViewMut2, Zip};
 
 use super::deflation::Column;
@@ -19,7 +18,7 @@ use crate::kernel::block_in;
 use crate::matrix::{Axis, Holder, Span};
 use crate::scalar::real;
 use crate::task::Urgency::{Bulk, Critical};
-use crate::view::{Next, Prepared, View, copy};
+use crate::view::{Diagonals, Next, Prepared, View, copy};
 use crate::{Device, Scalar};
 
 /// A column with more terms counts as dense.

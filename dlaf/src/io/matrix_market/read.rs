@@ -1,16 +1,13 @@
-//! Reading the Matrix Market exchange format. Every rank parses the file and keeps its own entries.
+//! Reading any form of the format. Every rank parses the file, and keeps its own entries.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
 use num_complex::Complex;
 
-use super::{FileInfo, fault};
-use crate::matrix::History;
-use crate::{Error, Matrix, Result, Scalar, ScalarType};
-
-const LONGEST_LINE: u64 = 1 << 20;
+use super::lines::{Lines, quoted};
+use crate::io::{FileInfo, fault};
+use crate::{Matrix, Result, Scalar, ScalarType};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Symmetry {
@@ -20,7 +17,7 @@ enum Symmetry {
     Skew,
 }
 
-pub(super) struct Reader<'p> {
+pub(in crate::io) struct Reader<'p> {
     lines: Lines<'p>,
     size: (usize, usize),
     /// How many entries a coordinate file lists. An array has them all, by columns.
@@ -30,110 +27,25 @@ pub(super) struct Reader<'p> {
     symmetry: Symmetry,
 }
 
-struct Lines<'p> {
-    path: &'p Path,
-    file: BufReader<File>,
-    number: u64,
-    bytes: Vec<u8>,
-    /// The current line, without the space around it.
-    text: String,
-}
-
-impl Lines<'_> {
-    /// Moves to the next line that is not blank, and says whether there is one.
-    fn advance(&mut self) -> Result<bool> {
-        loop {
-            self.bytes.clear();
-            let read = (&mut self.file).take(LONGEST_LINE).read_until(b'\n', &mut self.bytes);
-            let read = read.map_err(|error| fault(self.path, None, error))?;
-            if read == 0 {
-                return Ok(false);
-            }
-            self.number += 1;
-            if read as u64 == LONGEST_LINE {
-                return Err(self.fault("the line is longer than 1 MiB"));
-            }
-            // Comments come in every encoding.
-            let text = String::from_utf8_lossy(&self.bytes);
-            text.trim_start_matches('\u{feff}').trim().clone_into(&mut self.text);
-            if !self.text.is_empty() {
-                return Ok(true);
-            }
-        }
-    }
-
-    /// The same, past comments.
-    fn advance_to_data(&mut self) -> Result<bool> {
-        while self.advance()? {
-            if !self.text.starts_with('%') {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn fault(&self, reason: impl std::fmt::Display) -> Error {
-        fault(self.path, Some(self.number), reason)
-    }
-
-    /// The current line's words, if there are `count` of them, which is at most four.
-    fn words(&self, count: usize, meaning: &str) -> Result<[&str; 4]> {
-        let mut words = self.text.split_whitespace();
-        let first = std::array::from_fn(|_| words.next().unwrap_or_default());
-        match first.iter().filter(|word| !word.is_empty()).count() + words.count() {
-            found if found == count => Ok(first),
-            _ => Err(self.fault(format!("expected {meaning}, but found {}", quoted(&self.text)))),
-        }
-    }
-
-    fn count(&self, word: &str) -> Result<usize> {
-        // MATLAB's `save -ascii` and NumPy's `savetxt` write indices as 2.0000000e+00.
-        let whole = |number: &f64| number.fract() == 0.0 && (0.0..1e15).contains(number);
-        let count = word
-            .parse()
-            .ok()
-            .or_else(|| word.parse().ok().filter(whole).map(|number| number as usize));
-        count.ok_or_else(|| self.fault(format!("{} is not a whole number from 0 up", quoted(word))))
-    }
-
-    fn number(&self, word: &str) -> Result<f64> {
-        // Fortran writes an exponent with a D, or with no letter at all if it has three digits.
-        let from_fortran = || match word.split_at_checked(word.len().saturating_sub(4)) {
-            Some((digits, exponent))
-                if digits.contains('.')
-                    && digits.ends_with(char::is_numeric)
-                    && exponent.starts_with(['+', '-']) =>
-            {
-                format!("{digits}e{exponent}")
-            }
-            _ => word.replace(['d', 'D'], "e"),
-        };
-        word.parse().or_else(|_| from_fortran().parse()).map_err(|_| {
-            let hint =
-                if word.contains(',') { "; write a decimal point, and no commas" } else { "" };
-            self.fault(format!("{} is not a number{hint}", quoted(word)))
-        })
-    }
-}
-
-fn quoted(text: &str) -> String {
-    let shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
-    format!("`{shown}{}`", if text.chars().nth(40).is_some() { "…" } else { "" })
-}
-
 impl<'p> Reader<'p> {
-    pub fn new(path: &'p Path, file: BufReader<File>) -> Result<Self> {
-        let mut lines = Lines { path, file, number: 0, bytes: Vec::new(), text: String::new() };
-        let has_line = lines.advance().unwrap_or(false);
+    pub fn new(path: &'p Path, file: impl Read + 'static) -> Result<Self> {
+        let mut lines = Lines::new(path, file);
+        // What a file is matters more than that its first line is too long.
+        let first = lines.advance();
         let banner = lines.text.to_lowercase();
         let banner = banner.trim_start_matches('%').trim_start().strip_prefix("matrixmarket");
-        let Some(banner) = banner.filter(|_| has_line) else {
-            let reason = "it is no .npy file, and does not start with `%%MatrixMarket` either";
-            return Err(fault(path, None, reason));
+        let Some(banner) = banner else {
+            let reason = "it is not .npy or HDF5, and does not start with `%%MatrixMarket`";
+            return Err(match first {
+                Ok(false) => fault(path, None, "it is empty"),
+                _ if lines.text.is_empty() => first.expect_err("a line has text"),
+                _ => lines.fault(reason),
+            });
         };
         if banner.contains('\r') {
             return Err(lines.fault("its lines end in a bare carriage return; use LF or CRLF"));
         }
+        first?;
         let &["matrix", format, field, symmetry] =
             &banner.split_whitespace().collect::<Vec<_>>()[..]
         else {
@@ -201,6 +113,9 @@ impl<'p> Reader<'p> {
         let mut lower = None;
         self.for_each_entry(|lines, (i, j), value| {
             add((i, j), value);
+            if i == j && symmetry == Symmetry::Skew && value != Complex::ZERO {
+                return Err(lines.fault("a skew-symmetric matrix has zeros on its diagonal"));
+            }
             if i == j || symmetry == Symmetry::General {
                 return Ok(());
             }
@@ -215,9 +130,7 @@ impl<'p> Reader<'p> {
                 _ => add((j, i), value),
             }
             Ok(())
-        })?;
-        *matrix.history.get_mut() = History::default();
-        Ok(())
+        })
     }
 
     fn for_each_entry(
@@ -231,7 +144,11 @@ impl<'p> Reader<'p> {
             Symmetry::Skew => j + 1,
         };
         let mut array_order = (0..cols).flat_map(|j| (top(j)..rows).map(move |i| (i, j)));
-        let promised = listed.unwrap_or_else(|| (0..cols).map(|j| rows - top(j)).sum());
+        let promised = listed.unwrap_or_else(|| match symmetry {
+            Symmetry::General => rows * cols,
+            Symmetry::Symmetric | Symmetry::Hermitian => rows * (rows + 1) / 2,
+            Symmetry::Skew => rows * rows.saturating_sub(1) / 2,
+        });
         let (indices, meaning) = match listed {
             Some(_) => (
                 2,

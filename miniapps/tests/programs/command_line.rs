@@ -1,56 +1,12 @@
-//! The miniapps as users run them: output lines, files and exit statuses.
+//! The miniapps as users run them: output lines and exit statuses.
 
 use std::fs;
-use std::path::Path;
 
-use dlaf::Complex;
-use dlaf::ndarray::{Array1, Array2, array};
-use dlaf_tests::{launch, real_inputs};
-use ndarray_npy::{read_npy, write_npy};
+use dlaf::ndarray::{Array2, array};
+use dlaf_tests::real_inputs;
+use ndarray_npy::write_npy;
 
-const CHOLESKY: &str = env!("CARGO_BIN_EXE_miniapp_cholesky");
-const GEN_TO_STD: &str = env!("CARGO_BIN_EXE_miniapp_gen_to_std");
-const BAND: &str = env!("CARGO_BIN_EXE_miniapp_reduction_to_band");
-const SOLVER: &str = env!("CARGO_BIN_EXE_miniapp_triangular_solver");
-const MULTIPLY: &str = env!("CARGO_BIN_EXE_miniapp_triangular_multiplication");
-const INVERSE: &str = env!("CARGO_BIN_EXE_miniapp_triangular_inverse");
-const FROM_FACTOR: &str = env!("CARGO_BIN_EXE_miniapp_inverse_from_cholesky_factor");
-const REDISTRIBUTION: &str = env!("CARGO_BIN_EXE_miniapp_redistribution");
-const COMMUNICATION: &str = env!("CARGO_BIN_EXE_miniapp_communication");
-const CHASE: &str = env!("CARGO_BIN_EXE_miniapp_band_to_tridiag");
-const TRIDIAGONAL: &str = env!("CARGO_BIN_EXE_miniapp_tridiag_solver");
-const BACK_TO_BAND: &str = env!("CARGO_BIN_EXE_miniapp_bt_band_to_tridiag");
-const BACK_TO_FULL: &str = env!("CARGO_BIN_EXE_miniapp_bt_reduction_to_band");
-const EIGEN: &str = env!("CARGO_BIN_EXE_miniapp_eigensolver");
-const GEN_EIGEN: &str = env!("CARGO_BIN_EXE_miniapp_gen_eigensolver");
-const DEMO: &str = env!("CARGO_BIN_EXE_dlaf_demo");
-
-/// Runs a miniapp, with `@` standing for `folder`. Returns its status, output and messages.
-fn run(ranks: usize, program: &str, arguments: &str, folder: &Path) -> (i32, String, String) {
-    let arguments = arguments
-        .split_whitespace()
-        .map(|word| word.replace('@', &format!("{}/", folder.display())));
-    let output = launch(ranks, [program.to_owned()].into_iter().chain(arguments));
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().unwrap(), stdout, stderr)
-}
-
-/// The lines of a successful run, with each measured figure replaced by `#`.
-fn lines(ranks: usize, program: &str, arguments: &str, folder: &Path) -> Vec<String> {
-    let (status, stdout, stderr) = run(ranks, program, arguments, folder);
-    assert_eq!(status, 0, "{stdout}{stderr}");
-    let mask = |word: &str| {
-        let unit = ["GFlop/s", "s", ",", ""].into_iter().find(|unit| word.ends_with(unit)).unwrap();
-        let number = word.strip_suffix(unit).unwrap();
-        if number.contains('.') && number.parse::<f64>().is_ok() {
-            format!("#{unit}")
-        } else {
-            word.into()
-        }
-    };
-    stdout.lines().map(|line| line.split(' ').map(mask).collect::<Vec<_>>().join(" ")).collect()
-}
+use crate::*;
 
 #[test]
 fn each_miniapp_prints_the_documented_lines_and_passes_its_check() {
@@ -250,54 +206,6 @@ fn the_toolbox_and_the_eigensolvers_print_their_lines_and_pass_their_checks() {
 }
 
 #[test]
-fn the_toolbox_and_the_eigensolvers_read_and_write_files() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    let result = |program, arguments: &str| {
-        lines(
-            2,
-            program,
-            &format!("{arguments} --output-file @out.npy --nruns 2 --check-result all"),
-            folder,
-        );
-        read_npy::<_, Array2<f64>>(folder.join("out.npy")).unwrap()
-    };
-    let values = || read_npy::<_, Array1<f64>>(folder.join("values.npy")).unwrap();
-    write_npy(folder.join("l.npy"), &array![[2.0, f64::NAN], [1.0, 4.0]]).unwrap();
-    write_npy(folder.join("b.npy"), &array![[2.0, 0.0, 4.0], [5.0, 4.0, 2.0]]).unwrap();
-    write_npy(folder.join("a.npy"), &array![[2.0, 77.0], [-1.0, 2.0]]).unwrap();
-    write_npy(folder.join("four.npy"), &(Array2::<f64>::eye(2) * 4.0)).unwrap();
-    let pair = "--input-file-a @l.npy --input-file-b @b.npy";
-    assert_eq!(result(SOLVER, pair), array![[1.0, 0.0, 2.0], [1.0, 1.0, 0.0]]);
-    assert_eq!(result(MULTIPLY, pair), array![[4.0, 0.0, 8.0], [22.0, 16.0, 12.0]]);
-    assert_eq!(result(INVERSE, "--input-file @l.npy").row(1), array![-0.125, 0.25]);
-    assert_eq!(result(FROM_FACTOR, "--input-file @l.npy").row(1), array![-0.03125, 0.0625]);
-    assert_eq!(
-        result(REDISTRIBUTION, "--input-file @b.npy --block-size 1").row(0),
-        array![2.0, 0.0, 4.0]
-    );
-    assert_eq!(result(CHASE, "--input-file @a.npy"), array![[2.0, -1.0], [-1.0, 2.0]]);
-    for (program, files, expected, length) in [
-        (TRIDIAGONAL, "--input-file @a.npy", [1.0, 3.0], 1.0),
-        (EIGEN, "--input-file @a.npy", [1.0, 3.0], 1.0),
-        (GEN_EIGEN, "--input-file-a @a.npy --input-file-b @four.npy", [0.25, 0.75], 0.5),
-    ] {
-        let z = result(program, &format!("{files} --output-eigenvalues @values.npy"));
-        assert_eq!(values().to_vec(), expected);
-        assert!(
-            z.iter().all(|entry| (entry.abs() - length * 0.5_f64.sqrt()).abs() < 1e-15)
-                && z[(0, 0)] * z[(1, 0)] > 0.0
-        );
-    }
-    assert_eq!(
-        result(EIGEN, "--input-file @a.npy --eval-index-begin 1 --output-eigenvalues @values.npy")
-            .dim(),
-        (2, 1)
-    );
-    assert_eq!(values(), array![3.0]);
-}
-
-#[test]
 fn a_trace_holds_the_tasks_and_messages_of_the_timed_call_on_every_rank() {
     let folder = tempfile::tempdir().unwrap();
     lines(
@@ -326,33 +234,8 @@ fn options_of_other_runtimes_are_ignored_with_one_note_each() {
     let (status, stdout, stderr) = run(2, CHOLESKY, arguments, Path::new(""));
     assert!(status == 0 && stdout.ends_with("PASSED\n"), "{stdout}{stderr}");
     let notes = ["--pika:bind=none", "--dlaf:eigensolver-min-band=8", "--pika:print-bind"];
-    assert_eq!(stderr, notes.map(|option| format!("note: ignoring {option}\n")).concat());
-}
-
-#[test]
-fn files_give_the_size_and_type_and_every_run_starts_from_them() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    write_npy(folder.join("a.npy"), &array![[4.0_f32, 99.0], [2.0, 17.0]]).unwrap();
-    lines(2, CHOLESKY, "--input-file @a.npy --block-size 1 --nruns 3 --output-file @l.npy", folder);
-    assert_eq!(
-        read_npy::<_, Array2<f32>>(folder.join("l.npy")).unwrap(),
-        array![[2.0, 99.0], [1.0, 4.0]]
-    );
-
-    fs::write(
-        folder.join("b.mtx"),
-        "%%MatrixMarket matrix array complex hermitian\n2 2\n4 0\n0 0\n1 0\n",
-    )
-    .unwrap();
-    lines(
-        4,
-        GEN_TO_STD,
-        "--input-file-a @a.npy --input-file-b @b.mtx --output-file @c.npy",
-        folder,
-    );
-    let expected = array![[1.0, 99.0], [1.0, 17.0]].mapv(Complex::from);
-    assert_eq!(read_npy::<_, Array2<Complex<f64>>>(folder.join("c.npy")).unwrap(), expected);
+    let said: Vec<_> = stderr.lines().filter(|line| !line.starts_with("warning: ")).collect();
+    assert_eq!(said, notes.map(|option| format!("note: ignoring {option}")));
 }
 
 #[test]
@@ -366,6 +249,8 @@ fn each_error_is_one_message_with_its_exit_status() {
     save("wide.npy", Array2::zeros((2, 3)));
     save("zero.npy", Array2::zeros((2, 2)));
     save("three.npy", Array2::eye(3));
+    let huge = "%%MatrixMarket matrix coordinate real general\n90000000 90000000 0\n";
+    fs::write(folder.path().join("huge.mtx"), huge).unwrap();
     for (program, arguments, expected, words) in [
         (
             CHOLESKY,
@@ -416,6 +301,16 @@ fn each_error_is_one_message_with_its_exit_status() {
             "folder.npy: No such file",
         ),
         (EIGEN, "--eigenvalues-only --output-file @z.npy", 2, "--eigenvalues-only"),
+        (
+            EIGEN,
+            "--output-eigenvalues @z.npy --output-file @z.npy",
+            2,
+            "two outputs name this file",
+        ),
+        (EIGEN, "--input-file @three.npy --output-eigenvalues @three.npy", 2, "it is an input"),
+        (EIGEN, "--output-file @results/", 2, "it names a folder"),
+        (EIGEN, "--input-file @huge.mtx", 1, "huge.mtx"),
+        (GEN_EIGEN, "--input-file @three.npy", 2, "it is not HDF5, so it has no dataset /input-a"),
     ] {
         let (status, stdout, stderr) = run(3, program, arguments, folder.path());
         let messages: Vec<_> = stderr.lines().filter(|line| line.starts_with("error: ")).collect();

@@ -1,0 +1,43 @@
+//! What operations find out for the host.
+
+/// What a look at each entry of a block has found. Each position is the first by columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Survey {
+    /// The largest finite magnitude of a real or imaginary part.
+    pub largest: f64,
+    /// An entry with a part that is NaN or infinite.
+    pub not_finite: Option<(usize, usize)>,
+    /// An entry of the first diagonal that is zero.
+    pub zero: Option<(usize, usize)>,
+    /// An entry of the first diagonal whose real part is not positive and finite.
+    pub not_positive: Option<(usize, usize)>,
+}
+
+/// The 64-bit words that an operation leaves for the host. They start as zeros.
+#[derive(Clone, Debug, Default)]
+pub struct Report(pub(crate) Vec<u64>);
+
+impl Report {
+    /// LAPACK's `info`, which is an `int` at the start.
+    pub fn info(&self) -> i32 {
+        bytemuck::cast_slice::<u64, i32>(&self.0)[0]
+    }
+
+    /// Its fields are four words: the bits of the magnitude, and for each position the complement
+    /// of `j << 32 | i`. So each is an integer maximum, and the order of the looks is free.
+    pub fn survey(&self) -> Survey {
+        let position =
+            |word: u64| (word != 0).then_some((!word as u32 as usize, (!word >> 32) as usize));
+        Survey {
+            largest: f64::from_bits(self.0[0]),
+            not_finite: position(self.0[1]),
+            zero: position(self.0[2]),
+            not_positive: position(self.0[3]),
+        }
+    }
+
+    /// One `f64` for each column.
+    pub fn sums(self) -> Vec<f64> {
+        bytemuck::cast_vec(self.0)
+    }
+}
