@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy
 
 ORDER = 8000
-PAIRS = 5
+PAIRS = 9
 NUMPY = """
 import numpy, sys, time
 start = time.perf_counter()

@@ -4,6 +4,7 @@ use dlaf_gpu::Diagonals;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, Zip, s};
 use num_complex::Complex;
 
+use super::micro::prefetch;
 use super::{Operand, is_column_major};
 use crate::Scalar;
 use crate::scalar::real;
@@ -25,9 +26,14 @@ fn zip<T: Copy>(from: ArrayView2<T>, mut to: ArrayViewMut2<T>, f: impl Fn(&mut T
         let rows = from.rows().into_iter().map_while(|row| row.to_slice()).collect::<Vec<_>>();
         match <[&[T]; BAND]>::try_from(rows) {
             Ok(rows) if is_column_major(&to.view()) => {
+                // The processor does not foresee stores that are a column apart.
+                let ahead = 16 * to.strides()[1];
                 for (j, column) in to.columns_mut().into_iter().enumerate() {
-                    let column = column.into_slice().expect("the band is column-major");
-                    column.iter_mut().zip(rows).for_each(|(to, row)| f(to, row[j]));
+                    // With its length known, the loop over it is unrolled.
+                    let column = column.into_slice().and_then(<[T]>::first_chunk_mut::<BAND>);
+                    let column = column.expect("the band is column-major");
+                    prefetch::<true, _>(column.as_ptr().wrapping_offset(ahead));
+                    (0..BAND).for_each(|i| f(&mut column[i], rows[i][j]));
                 }
             }
             _ => Zip::from(to).and(from).for_each(|to, &from| f(to, from)),
