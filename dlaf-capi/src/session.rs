@@ -99,7 +99,7 @@ fn on_all<V>(ranks: &Ranks, result: Result<V>) -> Result<V> {
         .ok_or_else(|| Error::System { reason: "a rank cannot start dlaf".into() })
 }
 
-fn attribute_key() -> c_int {
+fn attribute_key() -> Result<c_int> {
     unsafe extern "C" fn release(
         _: MPI_Comm,
         _: c_int,
@@ -110,33 +110,15 @@ fn attribute_key() -> c_int {
         guarded((), || drop(unsafe { Box::from_raw(kept.cast::<Kept>()) }));
         ffi::MPI_SUCCESS as c_int
     }
-    unsafe extern "C" fn never_copy(
-        _: MPI_Comm,
-        _: c_int,
-        _: *mut c_void,
-        _: *mut c_void,
-        _: *mut c_void,
-        copied: *mut c_int,
-    ) -> c_int {
-        // SAFETY: MPI passes a valid flag.
-        unsafe { *copied = 0 };
-        ffi::MPI_SUCCESS as c_int
-    }
-    static KEY: OnceLock<c_int> = OnceLock::new();
-    *KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: MPI is running, and the callbacks have the signatures that it asks for.
-        unsafe {
-            ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, ptr::null_mut())
-        };
-        key
-    })
+    static KEY: OnceLock<Result<c_int, dlaf_comm::Error>> = OnceLock::new();
+    let key = KEY.get_or_init(|| dlaf_comm::attribute_key(release));
+    key.clone().map_err(|error| Error::System { reason: error.to_string() })
 }
 
 /// Runs `work` on the grid of these ranks. Collective the first time, which makes it.
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
     let _arithmetic = DefaultArithmetic::new();
-    let (key, mut kept, mut found) = (attribute_key(), ptr::null_mut::<Kept>(), 0);
+    let (key, mut kept, mut found) = (attribute_key()?, ptr::null_mut::<Kept>(), 0);
     // SAFETY: the communicator is live. Its box is freed only with it, or here after `end`, and neither
     // happens during a call on it.
     let kept = unsafe {

@@ -55,6 +55,31 @@ extern "C" fn finalize() {
     }
 }
 
+/// Makes a key for attributes that a communicator's clones do not inherit, and that MPI hands to
+/// `delete` when they end. MPI must be running.
+pub fn attribute_key(
+    delete: unsafe extern "C" fn(ffi::MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int,
+) -> Result<c_int, Error> {
+    unsafe extern "C" fn never_copy(
+        _: ffi::MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copied: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI passes a valid flag.
+        unsafe { *copied = 0 };
+        ffi::MPI_SUCCESS as c_int
+    }
+    let mut key = 0;
+    // SAFETY: the callbacks have the signatures that MPI asks for.
+    let code = unsafe {
+        ffi::MPI_Comm_create_keyval(Some(never_copy), Some(delete), &mut key, ptr::null_mut())
+    };
+    check("MPI_Comm_create_keyval", code).map(|()| key)
+}
+
 type Action = Box<dyn FnOnce() + Send>;
 
 /// Runs an action once: at the start of `MPI_Finalize`, or when dropped if that comes first.
@@ -77,28 +102,11 @@ impl FinalizeHook {
             action();
             ffi::MPI_SUCCESS as c_int
         }
-        unsafe extern "C" fn never_copy(
-            _: ffi::MPI_Comm,
-            _: c_int,
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut c_void,
-            copied: *mut c_int,
-        ) -> c_int {
-            // SAFETY: MPI passes a valid flag.
-            unsafe { *copied = 0 };
-            ffi::MPI_SUCCESS as c_int
-        }
 
-        let mut key = 0;
-        // SAFETY: MPI is running, and the callbacks have the signatures that it asks for.
-        unsafe {
-            let code =
-                ffi::MPI_Comm_create_keyval(Some(never_copy), Some(run), &mut key, ptr::null_mut());
-            check("MPI_Comm_create_keyval", code)?;
-            let action = Box::into_raw(Box::new(action)).cast();
-            check("MPI_Comm_set_attr", ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, action))?;
-        }
+        let (key, action) = (attribute_key(run)?, Box::into_raw(Box::new(action)).cast());
+        // SAFETY: MPI is running, and the attribute is what `run` expects.
+        let code = unsafe { ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, action) };
+        check("MPI_Comm_set_attr", code)?;
         Ok(Self { key })
     }
 }

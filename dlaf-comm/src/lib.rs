@@ -25,6 +25,7 @@ mod window;
 
 pub use ballot::Ballot;
 pub use engine::{Demand, Traffic};
+pub use environment::attribute_key;
 pub use error::Error;
 pub use executor::{Executor, Settings};
 pub use grid::{Grid, Line, Order, Shape};
