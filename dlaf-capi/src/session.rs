@@ -118,12 +118,15 @@ fn attribute_key() -> Result<c_int> {
 /// Runs `work` on the grid of these ranks. Collective the first time, which makes it.
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
     let _arithmetic = DefaultArithmetic::new();
-    let (key, mut kept, mut found) = (attribute_key()?, ptr::null_mut::<Kept>(), 0);
+    let (key, mut kept, mut found) = (attribute_key(), ptr::null_mut::<Kept>(), 0);
     // SAFETY: the communicator is live. Its box is freed only with it, or here after `end`, and neither
     // happens during a call on it.
     let kept = unsafe {
-        ffi::MPI_Comm_get_attr(ranks.raw, key, (&raw mut kept).cast(), &mut found);
+        if let Ok(key) = key {
+            ffi::MPI_Comm_get_attr(ranks.raw, key, (&raw mut kept).cast(), &mut found);
+        }
         if found == 0 || (*kept).runtime != ENDED.load(SeqCst) {
+            let key = on_all(ranks, key)?;
             let mut session = SESSION.lock();
             let (grid, runtime) = (Mutex::new(session.grid(ranks)?), ENDED.load(SeqCst));
             kept = Box::into_raw(Box::new(Kept { grid, runtime }));

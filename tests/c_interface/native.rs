@@ -39,6 +39,15 @@ fn every_routine_gives_the_known_answer_or_the_right_info() {
 }
 
 #[test]
+fn a_rank_that_gets_no_attribute_key_fails_the_call_on_all() {
+    let folder = Folder::new();
+    folder.compile("refusal.c", 'd', "$(pkg-config --cflags --libs dlaf)");
+    let printed = folder.run(2, &["./program"]);
+    assert_eq!(printed.out, "info -10000\n".repeat(2));
+    assert!(printed.err.contains("MPI_Comm_create_keyval"), "{}", printed.err);
+}
+
+#[test]
 fn the_example_in_c_builds_with_pkg_config() {
     let folder = Folder::new();
     folder.shell(r#"mpicc "$REPOSITORY/dlaf-capi/examples/chain.c" $(pkg-config --cflags --libs dlaf) -o chain"#);
