@@ -1,4 +1,4 @@
-//! One communicator clone, which lives as long as anything may still send on it.
+//! The use of one communicator clone, which lasts as long as anything may still send on it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::Error;
-use crate::engine::{Command, Demand};
+use crate::engine::Demand;
 use crate::message::Transfer;
 use crate::raw::{Comm, Direction};
 use crate::window::{TAGS, Window};
@@ -18,7 +17,7 @@ use crate::window::{TAGS, Window};
 pub(crate) struct Group {
     pub rank: usize,
     pub size: usize,
-    pub engine: UnboundedSender<Command>,
+    pub engine: UnboundedSender<Transfer>,
     pub demand: Arc<Demand>,
     /// Goes up whenever a call on the grid completes a message or a task.
     pub progress: Arc<AtomicU64>,
@@ -31,12 +30,8 @@ pub(crate) struct Channel {
 }
 
 impl Channel {
-    /// Clones `parent`. Collective, and blocks the calling thread.
-    pub fn duplicate(parent: Comm, group: &Group) -> Result<Arc<Self>, Error> {
-        let channel =
-            Self { comm: parent.duplicate()?, group: group.clone(), windows: Mutex::default() };
-        channel.command(Command::Adopt);
-        Ok(Arc::new(channel))
+    pub fn new(comm: Comm, group: Group) -> Self {
+        Self { comm, group, windows: Mutex::default() }
     }
 
     pub fn next_number(&self, direction: Direction, peer: usize) -> u64 {
@@ -47,27 +42,17 @@ impl Channel {
     pub fn submit(&self, transfer: Transfer) {
         let envelope = &transfer.envelope;
         let (key, number) = ((envelope.direction, envelope.peer), envelope.number);
-        // The lock is held while commands are queued, so that they reach the engine in this order.
+        // The lock is held while messages are queued, so that they reach the engine in this order.
         let mut windows = self.windows.lock();
         let window = windows.get_mut(&key).expect("the message got its number from this window");
         window.offer(number, transfer, |ready| {
             self.group.demand.unposted.fetch_add(1, Ordering::Relaxed);
-            self.command(Command::Post(ready));
+            // The engine runs until its last sender is gone, and this channel holds one.
+            let _ = self.group.engine.send(ready);
         });
     }
 
     pub fn note_progress(&self) {
         self.group.progress.fetch_add(1, Ordering::Relaxed);
-    }
-
-    fn command(&self, command: Command) {
-        // The engine runs until its last sender is gone, and this channel holds one.
-        let _ = self.group.engine.send(command);
-    }
-}
-
-impl Drop for Channel {
-    fn drop(&mut self) {
-        self.command(Command::Free(self.comm));
     }
 }

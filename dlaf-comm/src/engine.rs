@@ -10,10 +10,12 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::mpsc::error::TryRecvError;
 
-use crate::Settings;
 use crate::message::{Envelope, Transfer};
-use crate::raw::{Comm, Direction, Requests};
+use crate::raw::{Direction, Requests};
 use crate::stall::Watchdog;
+use crate::{Settings, piece_of_work, without_unwinding};
+
+const WHO: &str = "the MPI executor";
 
 /// How long the engine polls flat out for an idle worker before it starts to nap.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -21,13 +23,6 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const SHORT_NAP: Duration = Duration::from_micros(500);
 /// For messages that nobody waits for, or that have been long in coming.
 const LONG_NAP: Duration = Duration::from_millis(50);
-
-pub(crate) enum Command {
-    Post(Transfer),
-    /// A clone has been made.
-    Adopt,
-    Free(Comm),
-}
 
 /// Tells the executor when a core has nothing better to do than to wait for messages.
 #[derive(Default)]
@@ -91,29 +86,28 @@ pub(crate) enum Next {
 }
 
 pub(crate) struct Engine {
-    commands: UnboundedReceiver<Command>,
+    inbox: UnboundedReceiver<Transfer>,
     requests: Requests<Arc<Transfer>>,
     settings: Settings,
     watchdog: Watchdog,
     last_event: Instant,
-    communicators: Arc<AtomicUsize>,
 }
 
 impl Engine {
-    pub fn new(
-        commands: UnboundedReceiver<Command>,
-        settings: Settings,
-        communicators: Arc<AtomicUsize>,
-    ) -> Self {
+    pub fn new(inbox: UnboundedReceiver<Transfer>, settings: Settings) -> Self {
         let (requests, watchdog) = (Requests::new(), Watchdog::new(settings.stall_warning));
-        Self { commands, requests, settings, watchdog, last_event: Instant::now(), communicators }
+        Self { inbox, requests, settings, watchdog, last_event: Instant::now() }
     }
 
-    /// Carries out the queued commands and polls what is in flight. Never waits.
+    /// Posts the queued messages and polls what is in flight. Never waits, and never unwinds.
     pub fn turn(&mut self) -> Next {
+        piece_of_work(WHO, || self.post_and_poll())
+    }
+
+    fn post_and_poll(&mut self) -> Next {
         let ended = loop {
-            match self.commands.try_recv() {
-                Ok(command) => self.obey(command),
+            match self.inbox.try_recv() {
+                Ok(transfer) => self.post(transfer),
                 Err(reason) => break reason == TryRecvError::Disconnected,
             }
         };
@@ -150,18 +144,18 @@ impl Engine {
         loop {
             // Made before the turn reads the demand, so that no change in between is missed.
             let demand_changed = pin!(demand.changed.notified());
-            let command = match self.turn() {
+            let arrived = match self.turn() {
                 Next::End => return,
-                Next::Park => self.commands.recv().await,
+                Next::Park => self.inbox.recv().await,
                 Next::Yield => {
                     std::thread::yield_now();
                     tokio::task::yield_now().await;
                     None
                 }
                 Next::Nap(time) => {
-                    let command = pin!(self.commands.recv());
-                    match tokio::time::timeout(time, select(command, demand_changed)).await {
-                        Ok(Either::Left((command, _))) => command,
+                    let arrival = pin!(self.inbox.recv());
+                    match tokio::time::timeout(time, select(arrival, demand_changed)).await {
+                        Ok(Either::Left((transfer, _))) => transfer,
                         Ok(Either::Right(_)) => {
                             self.last_event = Instant::now();
                             None
@@ -170,28 +164,19 @@ impl Engine {
                     }
                 }
             };
-            if let Some(command) = command {
-                self.obey(command);
+            if let Some(transfer) = arrived {
+                piece_of_work(WHO, || self.post(transfer));
             }
         }
     }
 
-    fn obey(&mut self, command: Command) {
-        match command {
-            Command::Post(transfer) => {
-                if let Some(disturb) = &self.settings.before_posting {
-                    disturb();
-                }
-                self.settings.traffic.count(&transfer.envelope);
-                self.settings.demand.unposted.fetch_sub(1, Ordering::Relaxed);
-                transfer.post(self.settings.piece_bytes, &mut self.requests);
-                self.last_event = Instant::now();
-            }
-            Command::Adopt => _ = self.communicators.fetch_add(1, Ordering::Relaxed),
-            Command::Free(comm) => {
-                comm.free();
-                self.communicators.fetch_sub(1, Ordering::Relaxed);
-            }
+    fn post(&mut self, transfer: Transfer) {
+        if let Some(disturb) = &self.settings.before_posting {
+            without_unwinding(WHO, || disturb());
         }
+        self.settings.traffic.count(&transfer.envelope);
+        self.settings.demand.unposted.fetch_sub(1, Ordering::Relaxed);
+        transfer.post(self.settings.piece_bytes, &mut self.requests);
+        self.last_event = Instant::now();
     }
 }

@@ -32,6 +32,9 @@ pub enum Error {
     /// The executor has been shut down, or MPI finalized.
     #[error("the executor has ended")]
     Ended,
+    /// This process is a forked child.
+    #[error("this process is a forked child, and cannot use its parent's runtime or MPI")]
+    Forked,
     /// MPI or the operating system refused something.
     #[error("{0}")]
     System(String),

@@ -3,7 +3,7 @@
 use std::future::Future;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 
@@ -15,11 +15,13 @@ use mpi::topology::{Communicator, SimpleCommunicator};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use crate::channel::{Channel, Group};
-use crate::engine::{Command, Demand, Engine, Next, Traffic};
-use crate::environment::{self, FinalizeHook};
+use crate::channel::Group;
+use crate::clones::Clones;
+use crate::engine::{Demand, Engine, Next, Traffic};
+use crate::environment::{self, Entry, User};
+use crate::message::Transfer;
 use crate::raw::Comm;
-use crate::{Error, Lane};
+use crate::{Error, Lane, Origin, without_unwinding};
 
 /// How an [`Executor`] works.
 #[derive(Clone)]
@@ -51,15 +53,17 @@ impl Default for Settings {
 /// Makes the MPI calls of all grids of one runtime.
 ///
 /// Dropping it is collective: it leaves its grids, and waits until their calls have ended and the
-/// other ranks have left them too. The same happens at the start of `MPI_Finalize`.
+/// other ranks have left them too. The same happens at the start of `MPI_Finalize`. On a thread
+/// that may not call MPI, the rest is left to the next executor's start, or to `MPI_Finalize`.
 pub struct Executor {
     core: Arc<Core>,
     world: Option<Lane>,
-    _shutdown: FinalizeHook,
 }
 
 /// The part of the executor that grids keep hold of.
 pub(crate) struct Core {
+    open: Mutex<Option<Open>>,
+    /// Whoever finishes the executor holds the lock until that is done.
     running: Mutex<Option<Running>>,
     /// Below `MPI_THREAD_MULTIPLE` the engine is here, and callers turn it.
     borrowed_engine: Option<Mutex<Engine>>,
@@ -67,16 +71,22 @@ pub(crate) struct Core {
     pub closing: Closing,
     /// Below `MPI_THREAD_SERIALIZED`, the one thread that may call MPI.
     only_thread: Option<ThreadId>,
-    communicators: Arc<AtomicUsize>,
+    pub clones: Clones,
+    pub origin: Origin,
+    orphaned: AtomicBool,
     demand: Arc<Demand>,
 }
 
 /// Completes when the executor starts to shut down.
 pub(crate) type Closing = Shared<oneshot::Receiver<()>>;
 
+/// Once this is dropped, lanes leave their grids, and the engine ends with the last of their calls.
+struct Open {
+    engine: mpsc::UnboundedSender<Transfer>,
+    _keep_open: oneshot::Sender<()>,
+}
+
 struct Running {
-    commands: mpsc::UnboundedSender<Command>,
-    keep_open: oneshot::Sender<()>,
     keep_thread: oneshot::Sender<()>,
     thread: JoinHandle<()>,
 }
@@ -84,12 +94,10 @@ struct Running {
 impl Executor {
     /// Adopts the host's MPI, or starts it. Only starting MPI is collective.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        let environment = environment::start()?;
-        let core = Arc::new(Core::start(settings, environment.level)?);
-        let ending = Arc::clone(&core);
-        let hook = FinalizeHook::new(Box::new(move || ending.shut_down()))?;
-        let mut executor = Self { core, world: None, _shutdown: hook };
-        if environment.started_here {
+        let Entry { user, started_here } =
+            environment::enter(|level| Core::start(settings, level))?;
+        let mut executor = Self { core: user, world: None };
+        if started_here {
             // All ranks are here now. With the lane in place, the others will notice one that
             // gives up before its first grid.
             executor.world()?;
@@ -118,21 +126,36 @@ impl Executor {
         if host.test_inter() {
             return Err(Error::System("a grid cannot be made on an intercommunicator".into()));
         }
-        Ok(Lane::spawn(&self.core, Channel::duplicate(Comm::of(host), &group)?, Vec::new()))
+        Lane::spawn(&self.core, Comm::of(host), &group, 0)
     }
 
     /// How many communicators this executor has made and not yet freed.
     pub fn live_communicators(&self) -> usize {
-        self.core.communicators.load(Ordering::Relaxed)
+        self.core.clones.count()
+    }
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        if self.core.origin.check().is_err() {
+            return;
+        }
+        self.core.close();
+        if self.core.check_thread().is_ok() {
+            self.core.finish();
+            environment::leave(&*self.core);
+        } else {
+            self.core.orphaned.store(true, Ordering::Release);
+        }
     }
 }
 
 impl Core {
     fn start(settings: Settings, level: Threading) -> Result<Self, Error> {
         let refused = |error| Error::System(format!("cannot start the MPI thread: {error}"));
-        let (commands, inbox) = mpsc::unbounded_channel();
-        let (communicators, demand) = (Arc::default(), Arc::clone(&settings.demand));
-        let engine = Engine::new(inbox, settings, Arc::clone(&communicators));
+        let (to_engine, inbox) = mpsc::unbounded_channel();
+        let demand = Arc::clone(&settings.demand);
+        let engine = Engine::new(inbox, settings);
         let (own_engine, borrowed_engine) = if level == Threading::Multiple {
             (Some(engine), None)
         } else {
@@ -150,24 +173,28 @@ impl Core {
                 None => _ = released.await,
             }
         };
+        let run = move || without_unwinding("the MPI thread", || tokio.block_on(serve));
         let thread = thread::Builder::new().name("dlaf-mpi".into());
-        let thread = thread.spawn(move || tokio.block_on(serve)).map_err(refused)?;
+        let thread = thread.spawn(run).map_err(refused)?;
 
         let (keep_open, closing) = oneshot::channel();
-        let running = Mutex::new(Some(Running { commands, keep_open, keep_thread, thread }));
         let only_thread = (level < Threading::Serialized).then(|| thread::current().id());
         Ok(Self {
-            running,
+            open: Mutex::new(Some(Open { engine: to_engine, _keep_open: keep_open })),
+            running: Mutex::new(Some(Running { keep_thread, thread })),
             borrowed_engine,
             tasks,
             closing: closing.shared(),
             only_thread,
-            communicators,
+            clones: Clones::default(),
+            origin: Origin::default(),
+            orphaned: false.into(),
             demand,
         })
     }
 
     pub fn check_thread(&self) -> Result<(), Error> {
+        self.origin.check()?;
         match self.only_thread.is_none_or(|only| only == thread::current().id()) {
             true => Ok(()),
             false => Err(environment::wrong_thread()),
@@ -179,9 +206,10 @@ impl Core {
         self.borrowed_engine.iter().for_each(|engine| _ = engine.lock().turn());
     }
 
+    /// MPI is not finalized while the result lives, since that keeps the engine running.
     fn group_of(&self, host: &impl Communicator) -> Result<Group, Error> {
         self.check_thread()?;
-        let engine = self.running.lock().as_ref().ok_or(Error::Ended)?.commands.clone();
+        let engine = self.open.lock().as_ref().ok_or(Error::Ended)?.engine.clone();
         let (rank, size) = (host.rank() as usize, host.size() as usize);
         Ok(Group { rank, size, engine, demand: Arc::clone(&self.demand), progress: Arc::default() })
     }
@@ -203,16 +231,26 @@ impl Core {
             turn_by_hand(engine);
         }
     }
+}
 
-    fn shut_down(&self) {
-        let Some(running) = self.running.lock().take() else { return };
-        // Lanes leave their grids, clones are freed as their calls end, and then the engine ends.
-        drop((running.keep_open, running.commands));
+impl User for Core {
+    fn close(&self) {
+        *self.open.lock() = None;
+    }
+
+    fn finish(&self) {
+        let mut running = self.running.lock();
+        let Some(Running { keep_thread, thread }) = running.take() else { return };
         if let Some(engine) = &self.borrowed_engine {
             while turn_by_hand(engine) {}
         }
-        drop(running.keep_thread);
-        let _ = running.thread.join();
+        drop(keep_thread);
+        let _ = thread.join();
+        self.clones.free_all();
+    }
+
+    fn is_orphan(&self) -> bool {
+        self.orphaned.load(Ordering::Acquire)
     }
 }
 

@@ -138,7 +138,7 @@ impl Grid {
         self.lane.as_ref().is_some_and(|lane| lane.core.needs_caller())
     }
 
-    /// Fails if the host's thread level does not let this thread make a call.
+    /// Fails if this thread cannot make a call: at the host's thread level, or in a forked child.
     pub fn check_thread(&self) -> Result<(), Error> {
         self.lane.as_ref().map_or(Ok(()), |lane| lane.core.check_thread())
     }

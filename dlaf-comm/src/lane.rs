@@ -12,30 +12,30 @@ use tokio::sync::mpsc;
 use crate::ballot::Tally;
 use crate::channel::{Channel, Group};
 use crate::executor::{Closing, Core};
+use crate::raw::Comm;
 use crate::ring::SLOTS;
-use crate::{Ballot, Error, Pipeline};
+use crate::{Ballot, Error, Pipeline, future_without_unwinding};
 
 /// A handle to a control lane. Dropping it never waits: the lane casts a last vote, to leave.
 pub struct Lane {
     pub(crate) core: Arc<Core>,
     pub(crate) rank: usize,
     pub(crate) size: usize,
-    motions: mpsc::UnboundedSender<Motion>,
+    /// Closing this is what makes the lane leave.
+    motions: Option<mpsc::UnboundedSender<Motion>>,
     /// Why the lane takes no more votes.
     broken: Arc<OnceLock<Error>>,
-    /// After `motions`, since closing that is what makes the lane leave.
-    _farewell: Farewell,
-}
-
-/// Below `MPI_THREAD_MULTIPLE` nothing else would post the vote to leave, so dropping this does.
-/// It waits for the lane's task, which is idle at that level, and never for another rank.
-struct Farewell {
-    core: Arc<Core>,
     handed_over: oneshot::Receiver<()>,
 }
 
-impl Drop for Farewell {
+impl Drop for Lane {
     fn drop(&mut self) {
+        if self.core.origin.check().is_err() {
+            return std::mem::forget(self.motions.take());
+        }
+        self.motions = None;
+        // Below `MPI_THREAD_MULTIPLE` nothing else would post the vote to leave. This waits for the
+        // lane's task, which is idle at that level, and never for another rank.
         if self.core.needs_caller() && self.core.check_thread().is_ok() {
             let _ = pollster::block_on(&mut self.handed_over);
             self.core.turn_once();
@@ -56,16 +56,24 @@ pub(crate) struct Consent {
 }
 
 impl Lane {
-    /// Starts a lane. Its task owns the clones, so no handle keeps them beyond the executor.
-    pub(crate) fn spawn(core: &Arc<Core>, control: Arc<Channel>, ring: Vec<Arc<Channel>>) -> Self {
+    /// Starts a lane on clones of `parent`, with a ring of so many `slots`. Collective, and blocks.
+    ///
+    /// Its task owns the clones, so no handle keeps them beyond the executor.
+    pub(crate) fn spawn(
+        core: &Arc<Core>,
+        parent: Comm,
+        group: &Group,
+        slots: usize,
+    ) -> Result<Self, Error> {
+        let mut ring = core.clones.make(parent, group, 1 + slots)?;
+        let control = ring.remove(0);
         let (motions, queue) = mpsc::unbounded_channel();
-        let Group { rank, size, .. } = control.group;
         let broken = Arc::default();
         let (in_office, handed_over) = oneshot::channel();
         let chair = Chair { control, ring, queue, broken: Arc::clone(&broken), in_office };
-        core.tasks.spawn(chair.preside(core.closing.clone()));
-        let _farewell = Farewell { core: Arc::clone(core), handed_over };
-        Self { core: Arc::clone(core), rank, size, motions, broken, _farewell }
+        core.tasks.spawn(future_without_unwinding("a vote", chair.preside(core.closing.clone())));
+        let (core, motions) = (Arc::clone(core), Some(motions));
+        Ok(Self { core, rank: group.rank, size: group.size, motions, broken, handed_over })
     }
 
     /// Takes the next place in the order of votes now, and gives the result later.
@@ -76,7 +84,7 @@ impl Lane {
     ) -> impl Future<Output = Result<Consent, Error>> + use<> {
         let (reply, result) = oneshot::channel();
         // A lane that has ended drops the motion, which is the answer.
-        let _ = self.motions.send(Motion { ballot, slot, reply });
+        let _ = self.motions.as_ref().map(|motions| motions.send(Motion { ballot, slot, reply }));
         let broken = Arc::clone(&self.broken);
         let ended = move |_| Err(broken.get().cloned().unwrap_or(Error::Ended));
         result.map(|result| result.unwrap_or_else(ended))
@@ -94,10 +102,7 @@ impl Lane {
         let parent = self.core.block_on(self.vote(ballot, None))?.channel;
         precondition?;
         let group = Group { progress: Arc::default(), ..parent.group.clone() };
-        let clone = || Channel::duplicate(parent.comm, &group);
-        let control = clone()?;
-        let ring = (0..SLOTS).map(|_| clone()).collect::<Result<_, _>>()?;
-        Ok(Self::spawn(&self.core, control, ring))
+        Self::spawn(&self.core, parent.comm, &group, SLOTS)
     }
 }
 

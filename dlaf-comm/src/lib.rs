@@ -8,8 +8,10 @@
 //!   [`Pipeline`]: a communicator clone that no other call in flight uses.
 //! - A pipeline numbers its messages in program order, and each is a future.
 
+mod alarm;
 mod ballot;
 mod channel;
+mod clones;
 mod engine;
 mod environment;
 mod error;
@@ -18,11 +20,13 @@ mod grid;
 mod lane;
 mod message;
 mod pipeline;
+mod process;
 mod raw;
 mod ring;
 mod stall;
 mod window;
 
+pub use alarm::{abort, future_without_unwinding, panic_message, without_unwinding};
 pub use ballot::Ballot;
 pub use engine::{Demand, Traffic};
 pub use environment::attribute_key;
@@ -32,3 +36,4 @@ pub use grid::{Grid, Line, Order, Shape};
 pub use lane::Lane;
 pub use message::{Incoming, Outgoing};
 pub use pipeline::{Opening, Pipeline};
+pub use process::{Origin, piece_of_work};

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use crate::Pipeline;
 use crate::raw::{Address, Direction, Requests, Status};
 use crate::window::TAGS;
+use crate::{Pipeline, abort};
 
 /// A message's place in its pipeline.
 pub(crate) struct Envelope {
@@ -27,7 +27,8 @@ impl Envelope {
     /// Hands the message to the executor. Without `bytes`, an empty message stands in for it.
     fn submit(self, bytes: Option<NonNull<u8>>, done: Box<dyn FnOnce(usize) + Send>) {
         let pipeline = self.pipeline.clone();
-        let transfer = Transfer { envelope: self, bytes, received: 0.into(), done: Some(done) };
+        let (received, incomplete) = (0.into(), 1.into());
+        let transfer = Transfer { envelope: self, bytes, received, incomplete, done: Some(done) };
         pipeline.channel().submit(transfer);
     }
 }
@@ -85,6 +86,13 @@ impl Outgoing {
 pub struct Incoming(pub(crate) Envelope);
 
 impl Incoming {
+    /// Posts the receive now, of a message that its sender never leaves blank.
+    pub fn bytes(self) -> impl Future<Output = Vec<u8>> + use<> {
+        let Envelope { peer, len, .. } = self.0;
+        let short = move |_| abort(&format!("rank {peer} sent fewer than the {len} bytes due"));
+        self.post(vec![0; len]).map(move |received| received.unwrap_or_else(short))
+    }
+
     /// Posts the receive now. The future gives the buffer back: `Ok` if it has been filled, and
     /// `Err` if the sender posted a blank.
     pub fn post<B>(self, buffer: B) -> impl Future<Output = Result<B, B>> + use<B>
@@ -128,6 +136,8 @@ pub(crate) struct Transfer {
     pub envelope: Envelope,
     bytes: Option<NonNull<u8>>,
     received: AtomicUsize,
+    /// The pieces that MPI has yet to complete. Until it is posted, it counts as one.
+    incomplete: AtomicUsize,
     /// Holds the owner of the memory that `bytes` points into.
     done: Option<Box<dyn FnOnce(usize) + Send>>,
 }
@@ -145,7 +155,9 @@ impl Transfer {
         let comm = pipeline.channel().comm;
         let address = Address { comm, direction, peer, tag: (number % TAGS) as u16 };
         let transfer = Arc::new(self);
-        for start in (0..len.max(1)).step_by(piece) {
+        let starts = (0..len.max(1)).step_by(piece);
+        transfer.incomplete.store(starts.len(), Ordering::Relaxed);
+        for start in starts {
             let (bytes, count) = match transfer.bytes {
                 Some(bytes) => (bytes.as_ptr().wrapping_add(start), piece.min(len - start)),
                 None => (NonNull::dangling().as_ptr(), 0),
@@ -160,12 +172,17 @@ impl Transfer {
         if self.envelope.direction == Direction::Receive {
             self.received.fetch_add(status.received(), Ordering::Relaxed);
         }
+        self.incomplete.fetch_sub(1, Ordering::Relaxed);
         self.envelope.pipeline.note_progress();
     }
 }
 
 impl Drop for Transfer {
     fn drop(&mut self) {
+        // MPI may be using the memory, and whoever waits would take the message for delivered.
+        if *self.incomplete.get_mut() > 0 {
+            abort("a message was dropped before it had completed");
+        }
         if let Some(done) = self.done.take() {
             done(*self.received.get_mut());
         }

@@ -8,7 +8,7 @@ use futures::future::{join, join_all};
 
 use crate::channel::Channel;
 use crate::message::Envelope;
-use crate::raw::{self, Direction};
+use crate::raw::Direction;
 use crate::ring::Lease;
 use crate::stall::Watch;
 use crate::{Incoming, Outgoing};
@@ -92,11 +92,11 @@ impl Pipeline {
                 let (sends, receives): (Vec<_>, Vec<_>) = round
                     .into_iter()
                     .map(|(bytes, send, receive)| {
-                        (send.post(blocks[..bytes].to_vec()), receive.post(vec![0; bytes]))
+                        (send.post(blocks[..bytes].to_vec()), receive.bytes())
                     })
                     .unzip();
                 let (_, runs) = join(join_all(sends), join_all(receives)).await;
-                blocks.extend(runs.into_iter().flatten().flatten());
+                blocks.extend(runs.into_iter().flatten());
             }
             blocks.rotate_right(rank * len);
             blocks
@@ -108,12 +108,6 @@ impl Pipeline {
         if let Some(channel) = &self.0.channel {
             channel.note_progress();
         }
-    }
-
-    /// Ends the job. This is the last resort of a rank that cannot send or receive what the others
-    /// are waiting for.
-    pub fn abort(&self, reason: &str) -> ! {
-        raw::abort(reason)
     }
 
     pub(crate) fn channel(&self) -> &Channel {

@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 
 use mpi::ffi;
 
-use crate::Error;
+use crate::{Error, abort};
 
 const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
 
@@ -41,7 +41,18 @@ impl Comm {
         }
     }
 
-    /// Frees a clone. Neither Open MPI nor MPICH waits for other ranks here.
+    /// The words of each of its `ranks`, in their order. Collective and blocking.
+    pub fn all_gather(self, mine: &[u64], ranks: usize) -> Result<Vec<u64>, Error> {
+        let (mut all, count) = (vec![0; mine.len() * ranks], mine.len() as c_int);
+        // SAFETY: the handle is live, and `all` has room for `count` words from each of its ranks.
+        check("MPI_Allgather", unsafe {
+            let (from, to, kind) = (mine.as_ptr(), all.as_mut_ptr(), ffi::RSMPI_UINT64_T);
+            ffi::MPI_Allgather(from.cast(), count, kind, to.cast(), count, kind, self.0)
+        })?;
+        Ok(all)
+    }
+
+    /// Frees a clone. Collective, and may block.
     pub fn free(mut self) {
         // SAFETY: the owner calls this once, after the last operation on the clone.
         require("MPI_Comm_free", unsafe { ffi::MPI_Comm_free(&mut self.0) });
@@ -120,7 +131,7 @@ impl<V> Requests<V> {
         self.statuses.resize(len, MaybeUninit::zeroed());
         let mut count = 0;
         // SAFETY: the three arrays hold `len` elements each, and every handle is active.
-        require("MPI_Testsome", unsafe {
+        let code = unsafe {
             ffi::MPI_Testsome(
                 len as c_int,
                 self.handles.as_mut_ptr(),
@@ -128,7 +139,13 @@ impl<V> Requests<V> {
                 self.indices.as_mut_ptr(),
                 self.statuses.as_mut_ptr().cast(),
             )
-        });
+        };
+        if code != SUCCESS {
+            // The code only says that the cause is in one of the statuses.
+            let reported = self.statuses.iter().take(usize::try_from(count).unwrap_or(0));
+            reported.for_each(|status| require("a message", Status(status).error()));
+            require("MPI_Testsome", code);
+        }
         let mut done: Vec<_> =
             self.indices.iter().zip(&self.statuses).take(count as usize).collect();
         // From the back, so that removing one does not move another.
@@ -145,6 +162,11 @@ impl<V> Requests<V> {
 pub(crate) struct Status<'a>(&'a MaybeUninit<ffi::MPI_Status>);
 
 impl Status<'_> {
+    fn error(&self) -> c_int {
+        // SAFETY: a status is plain data, and starts out zeroed.
+        unsafe { self.0.assume_init_ref() }.MPI_ERROR
+    }
+
     /// How many bytes arrived. MPI defines this for receives only.
     pub fn received(&self) -> usize {
         let mut count = 0;
@@ -172,11 +194,4 @@ fn require(function: &str, code: c_int) {
     if let Err(error) = check(function, code) {
         abort(&error.to_string());
     }
-}
-
-/// Ends this process at once, which makes the launcher end the job. Unlike `MPI_Abort`, this is
-/// allowed on any thread at every thread level.
-pub(crate) fn abort(reason: &str) -> ! {
-    tracing::error!("aborting the job: {reason}");
-    std::process::abort()
 }

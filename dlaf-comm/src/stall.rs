@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::alarm::announce;
 use crate::message::{Envelope, Transfer};
 use crate::raw::Direction;
 
@@ -70,7 +71,8 @@ impl Watchdog {
                     Direction::Send => "to be taken by",
                     Direction::Receive => "from",
                 };
-                tracing::warn!(
+                announce!(
+                    tracing::Level::WARN,
                     "{} has made no progress for {waited:.1?}: rank {} waits for message {number} \
                      ({len} bytes) {way} rank {peer}",
                     watch.activity,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Once, OnceLock};
 
+use dlaf_comm::Origin;
 pub(crate) use dlaf_gpu::Device as Gpu;
 use dlaf_gpu::Platform;
 
@@ -64,15 +65,18 @@ impl DirectGpu {
 pub(crate) struct Gpus {
     platform: Arc<dyn Platform>,
     open: BTreeMap<usize, Gpu>,
+    origin: Origin,
 }
 
 impl Gpus {
     pub fn new(platform: Option<Arc<dyn Platform>>) -> Self {
-        Self { platform: platform.unwrap_or_else(dlaf_gpu::cuda), open: BTreeMap::new() }
+        let platform = platform.unwrap_or_else(dlaf_gpu::cuda);
+        Self { platform, open: BTreeMap::new(), origin: Origin::default() }
     }
 
     /// The GPU of the given number, or else the one for the `rank_on_node`.
     pub fn open(&mut self, number: Option<usize>, rank_on_node: usize) -> Result<Gpu> {
+        self.origin.check().map_err(Error::from_comm)?;
         let count = self.platform.count()?;
         let number = number.unwrap_or(rank_on_node % count);
         if number >= count {
@@ -88,6 +92,10 @@ impl Gpus {
 
 impl Drop for Gpus {
     fn drop(&mut self) {
-        std::mem::take(&mut self.open).into_values().for_each(Gpu::close);
+        let open = std::mem::take(&mut self.open);
+        match self.origin.check() {
+            Ok(()) => open.into_values().for_each(Gpu::close),
+            Err(_) => std::mem::forget(open),
+        }
     }
 }

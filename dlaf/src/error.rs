@@ -195,6 +195,7 @@ impl Error {
             Comm::RankLeft { rank } => Self::RankLeft { rank },
             Comm::GridMismatch { rows, cols, ranks } => Self::GridMismatch { rows, cols, ranks },
             Comm::Ended => Self::RuntimeEnded,
+            Comm::Forked => Self::System { reason: error.to_string() },
             Comm::System(reason) => Self::System { reason },
         }
     }

@@ -142,7 +142,7 @@ impl Call {
     async fn discard(&self, message: Incoming, len: usize, error: Error) {
         let mut sink = Vec::new();
         if sink.try_reserve_exact(len).is_err() {
-            self.0.pipeline.abort(&format!("cannot receive a message: {error}"));
+            dlaf_comm::abort(&format!("cannot receive a message: {error}"));
         }
         self.fail(error);
         sink.resize(len, 0);

@@ -183,7 +183,8 @@ impl Call {
     fn spawn(&self, priority: Priority, task: impl Future<Output = ()> + Send + 'static) {
         let token = self.0.steps.lock().token();
         self.0.services.scheduler.spawn(priority, async move {
-            task.await;
+            // Unwinding would drop the token, and so pass the task off as done.
+            dlaf_comm::future_without_unwinding("a task", task).await;
             drop(token);
         });
     }
@@ -208,7 +209,5 @@ impl Call {
 }
 
 fn panic_error(panic: &(dyn Any + Send)) -> Error {
-    let literal = panic.downcast_ref::<&str>().copied();
-    let message = literal.or(panic.downcast_ref::<String>().map(String::as_str));
-    Error::Panic { message: message.unwrap_or("no message").into() }
+    Error::Panic { message: dlaf_comm::panic_message(panic).into() }
 }

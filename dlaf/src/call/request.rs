@@ -286,7 +286,7 @@ impl Call {
             let error = panic_error(&*panic);
             // A kernel's failure leaves the schedule of messages intact, but the body's does not.
             if self.0.pipeline.size() > 1 {
-                self.0.pipeline.abort(&error.to_string());
+                dlaf_comm::abort(&error.to_string());
             }
             self.fail(error);
         }

@@ -85,8 +85,7 @@ impl Call {
         }
         take(0, &mine);
         for (rank, len) in lengths.into_iter().map(|len| len as usize).enumerate().skip(1) {
-            let (Ok(bytes) | Err(bytes)) = pipeline.receive(rank, len).post(vec![0; len]).await;
-            take(rank, &bytes);
+            take(rank, &pipeline.receive(rank, len).bytes().await);
         }
     }
 
@@ -100,8 +99,7 @@ impl Call {
         let (parent, children) = tree(self.lines(self.ranks()).0, 0);
         let children: Vec<_> = children.collect();
         let receive = async |rank| -> Vec<f64> {
-            let (Ok(bytes) | Err(bytes)) = pipeline.receive(rank, len).post(vec![0; len]).await;
-            bytemuck::pod_collect_to_vec(&bytes)
+            bytemuck::pod_collect_to_vec(&pipeline.receive(rank, len).bytes().await)
         };
         let send = |rank, values: &[f64]| {
             pipeline.send(rank, len).post(bytemuck::cast_slice::<_, u8>(values).to_vec())

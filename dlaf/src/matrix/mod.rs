@@ -113,9 +113,7 @@ impl<T: Scalar> Matrix<T> {
         family: &Arc<Family>,
         (rows, cols): (Axis, Axis),
     ) -> Result<Self> {
-        if family.services.scheduler.has_ended() {
-            return Err(Error::RuntimeEnded);
-        }
+        family.services.scheduler.check_running()?;
         let host_bytes = if device.is_gpu() { 0 } else { size_of::<T>() };
         let charge = Charge::new(family, &rows, &cols, host_bytes)?;
         let tiles = charge.fits_now().and_then(|()| match &device.0 {

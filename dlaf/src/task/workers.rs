@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 
 use async_task::Runnable;
-use dlaf_comm::Demand;
+use dlaf_comm::{Demand, Origin, piece_of_work};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{Error, Result};
@@ -36,6 +36,7 @@ pub(crate) struct Scheduler {
     state: Mutex<State>,
     wake: Condvar,
     spawned: AtomicU64,
+    pub origin: Origin,
 }
 
 #[derive(Default)]
@@ -73,6 +74,7 @@ impl Scheduler {
 
     /// Lets a call in. The workers stay until its admission is dropped.
     pub fn admit(self: &Arc<Self>) -> Result<Admission> {
+        self.origin.check().map_err(Error::from_comm)?;
         let mut state = self.state.lock();
         if state.ending {
             return Err(Error::RuntimeEnded);
@@ -82,8 +84,10 @@ impl Scheduler {
         Ok(Admission { scheduler: Arc::clone(self), call: state.calls_admitted })
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.state.lock().ending
+    /// Fails if it would refuse a call.
+    pub fn check_running(&self) -> Result<()> {
+        self.origin.check().map_err(Error::from_comm)?;
+        if self.state.lock().ending { Err(Error::RuntimeEnded) } else { Ok(()) }
     }
 
     fn next(&self, demand: &Demand) -> Option<Runnable> {
@@ -134,11 +138,12 @@ impl Workers {
     }
 
     pub fn grow_to(&mut self, count: usize) -> Result<()> {
+        self.scheduler.check_running()?;
         for index in self.threads.len()..count {
             let (scheduler, demand) = (Arc::clone(&self.scheduler), Arc::clone(&self.demand));
             let work = move || {
                 while let Some(task) = scheduler.next(&demand) {
-                    task.run();
+                    piece_of_work("a worker", || task.run());
                 }
             };
             // LAPACK and OpenBLAS keep large arrays on the stack.
@@ -153,6 +158,9 @@ impl Workers {
 
 impl Drop for Workers {
     fn drop(&mut self) {
+        if self.scheduler.origin.check().is_err() {
+            return std::mem::forget(std::mem::take(&mut self.threads));
+        }
         self.scheduler.state.lock().ending = true;
         self.scheduler.wake.notify_all();
         for thread in self.threads.drain(..) {
