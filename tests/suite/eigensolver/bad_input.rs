@@ -221,3 +221,26 @@ fn a_back_transformation_names_nan_in_its_vectors() {
         );
     });
 }
+
+#[test]
+fn an_indefinite_b_leaves_every_bit_of_a_and_z() {
+    fn entries(matrix: &Matrix<C64>) -> String {
+        let all = (0..144).map(|k| dlaf::testing::peek(matrix, (k / 12, k % 12)));
+        format!("{:?}", all.collect::<Vec<_>>())
+    }
+    with_every_grain(2, 1, |grid| {
+        // This A would be scaled and sorted, and its diagonal made real.
+        let a = real(12, |i, j| 1e307 / 100_f64.powi((i + j) as i32));
+        let mut b = positive_definite::<C64>(12, 1);
+        b[(11, 11)] = -C64::ONE;
+        for (uplo, tiling) in [(LOWER, blocks(3)), (Uplo::Upper, Tiling::new().block_size(2, 5))] {
+            let [mut a, mut b] = [&a, &b].map(|x| distribute::<C64>(grid, x, uplo, tiling));
+            let mut z = littered(grid, (12, 12), tiling);
+            let before = [&a, &z].map(entries);
+            let (b, all) = (PositiveDefinite::Matrix(&mut b), EigenOptions::new());
+            let result = dlaf::generalized_eigensolver(grid, uplo, &mut a, b, all, Some(&mut z));
+            assert_eq!(result.wait().err(), Some(Error::NotPositiveDefinite { order: 12 }));
+            assert_eq!([&a, &z].map(entries), before);
+        }
+    });
+}

@@ -9,6 +9,7 @@ pub(super) mod back_to_band;
 pub(super) mod back_to_full;
 pub(super) mod chase;
 mod options;
+mod pair;
 mod spectrum;
 pub(super) mod tridiagonal;
 
@@ -16,17 +17,18 @@ pub use back_to_band::back_transform_band_to_tridiagonal;
 pub use back_to_full::back_transform_reduction_to_band;
 pub use chase::{TridiagonalReflectors, band_to_tridiagonal};
 pub use options::{EigenOptions, PositiveDefinite};
+use pair::Pair;
 pub use spectrum::Spectrum;
 use spectrum::Stopwatch;
 pub use tridiagonal::{Tridiagonal, tridiagonal_eigensolver};
 
 use super::in_place::{square_operand, with_square_tiles};
+use super::reduction_to_band;
 use super::reflectors::Scalars;
-use super::{cholesky, gen_to_std, reduction_to_band, triangular};
-use crate::call::{Call, Findings, Request};
+use crate::call::{Call, Request};
 use crate::kernel::Blend;
 use crate::view::{Scaling, View, check_input, redistribute};
-use crate::{Device, Grid, Matrix, Pending, ProblemType, Scalar, Uplo};
+use crate::{Device, Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Solves `A·z = λ·z` for the Hermitian A that has the `uplo` triangle of `a`, which is destroyed.
 ///
@@ -70,7 +72,8 @@ pub fn eigensolver<T: Scalar>(
 /// Solves `A·z = λ·B·z`, or another [type of problem](EigenOptions::problem_type). Otherwise like
 /// [`eigensolver`].
 ///
-/// The eigenvectors have `Zᴴ·B·Z = I`, or `Zᴴ·B⁻¹·Z = I` for type 3, as in LAPACK.
+/// The eigenvectors have `Zᴴ·B·Z = I`, or `Zᴴ·B⁻¹·Z = I` for type 3, as in LAPACK. Nothing is
+/// written to `a` or `z` until B is known to be positive definite.
 ///
 /// # Errors
 ///
@@ -161,25 +164,13 @@ pub(super) fn start<T: Scalar>(
 async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Option<Spectrum<T>> {
     let Problem { uplo, band, options, b, z } = problem;
     let mut stopwatch = Stopwatch::new(options);
-    check_input(call, "A", &a);
-
-    let mut before_reducing = Scaling(1.0);
-    if let Some((b, unfactored)) = &b {
-        before_reducing = Scaling::apply(call, &a, true).await?;
-        if let Some(call) = &unfactored.clone().map(|device| call.on(device)) {
-            with_square_tiles(
-                call,
-                b.clone(),
-                |b| async move { cholesky::factor(call, "B", &b).await },
-            )
-            .await;
-            // The next stage would find faults of its own in a factor that has failed.
-            call.settle(&Findings::default(), f64::max).await?;
-            stopwatch.lap(call, "cholesky").await;
+    let pair = match b {
+        Some(b) => Some(Pair::reduce(call, (&a, uplo), b, options, &mut stopwatch).await?),
+        None => {
+            check_input(call, "A", &a);
+            None
         }
-        gen_to_std::reduce(call, options.problem, &a, b).await;
-        stopwatch.lap(call, "gen_to_std").await;
-    }
+    };
 
     let (scaling, taus) = (Scaling::apply(call, &a, false).await?, Scalars::new(uplo));
     reduction_to_band::reduce(call, &a, band, &taus).await;
@@ -189,8 +180,9 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
     let t = chase::reduce(call, (&a, uplo), (band, Scaling(1.0)), noted.as_ref()).await?;
     stopwatch.lap(call, "band_to_tridiag").await;
 
-    let tree =
-        tridiagonal::eigenvalues(call, &t, tridiagonal::Precision::of::<T>(), z.is_some()).await?;
+    let precision = tridiagonal::Precision::of::<T>();
+    let tree = tridiagonal::eigenvalues(call, &t, precision, z.is_some()).await?;
+    let before_reducing = pair.as_ref().map_or(Scaling(1.0), |pair| pair.scaling);
     let spectrum = Spectrum::new(
         call,
         tree.values().map(|value| value / scaling.0 / before_reducing.0),
@@ -213,11 +205,8 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
     back_to_full::apply(call, (&a, &taus), band, &vectors).await;
     stopwatch.lap(call, "bt_reduction_to_band").await;
 
-    if let Some(l) = b.map(|(l, _)| uplo.factor(l)) {
-        match options.problem {
-            ProblemType::BAxLambdaX => triangular::multiply(call, ("B", &l), &vectors).await, // Z := L·Z
-            _ => triangular::solve(call, ("B", &l.adjoint()), &vectors).await, // Z := L⁻ᴴ·Z
-        }
+    if let Some(pair) = pair {
+        pair.back_substitute(call, &vectors).await;
         stopwatch.lap(call, "back_substitution").await;
     }
     if let Some(twin) = twin {
