@@ -22,6 +22,9 @@ pub const MAX_ROWS: usize = 48;
 pub trait Vector: Copy {
     type Real: num_traits::Float + Default;
     const LANES: usize;
+    /// How many steps of a product are written out in a row: 1, 2 or 4. The compiler unrolls well by
+    /// itself, except where it overrates the size of [`Vector::pinned`].
+    const UNROLLED_STEPS: usize = 1;
 
     unsafe fn splat(value: Self::Real) -> Self;
     unsafe fn load(from: *const Self::Real) -> Self;
@@ -30,6 +33,11 @@ pub trait Vector: Copy {
     unsafe fn add_product(self, a: Self, b: Self) -> Self;
     /// The sum of the lanes.
     unsafe fn total(self) -> Self::Real;
+    /// The same value. It is in a register at this point of the program, and no load moves past it.
+    #[inline(always)]
+    unsafe fn pinned(self) -> Self {
+        self
+    }
 }
 
 /// One register block of `C += alpha·A·B`. Strides count scalars.
@@ -76,10 +84,27 @@ pub fn prefetch<const SOON: bool, T>(address: *const T) {
     let _ = address;
 }
 
-/// Adds the outer product of one packed column of A, with its twin, and one row of B.
+/// A loop of up to 8 rounds that is certain to be unrolled. If the compiler left one over the columns
+/// a loop, it would index the sums at run time, and so keep them in memory throughout.
+macro_rules! unrolled {
+    ($j:ident < $count:expr, $body:block) => {
+        unrolled!($j < $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    ($j:ident < $count:expr, $body:block, $($index:literal)+) => {$(
+        let $j: usize = $index;
+        if $j < $count $body
+    )+};
+}
+
+/// Adds the outer product of one packed column of A, with its twin, and one row of B, to the sums
+/// of the columns from `first` on.
+///
+/// The sums, the column and one factor fill all but one of AVX2's registers. Left to itself, the
+/// compiler starts later loads early and moves sums to the stack to make room, which halves the
+/// speed. Pinning each sum keeps the order that is written here, which always fits.
 #[inline(always)]
 unsafe fn step<V: Vector, const VECTORS: usize, const COLS: usize>(
-    sums: &mut [[V; VECTORS]; COLS],
+    (sums, first): (&mut [[V; VECTORS]; COLS], usize),
     (left, twin_offset): (*const V::Real, usize),
     (right, cols): (*const V::Real, &[isize; COLS]),
     parts: usize,
@@ -95,10 +120,10 @@ unsafe fn step<V: Vector, const VECTORS: usize, const COLS: usize>(
             for v in 0..VECTORS {
                 column[v] = V::load(left.add(part * twin_offset + v * V::LANES));
             }
-            for j in 0..COLS {
+            for j in first..COLS {
                 let factor = V::splat(*right.offset(cols[j]).add(part));
                 for v in 0..VECTORS {
-                    sums[j][v] = sums[j][v].add_product(column[v], factor);
+                    sums[j][v] = sums[j][v].add_product(column[v], factor).pinned();
                 }
             }
         }
@@ -150,13 +175,15 @@ pub unsafe fn product<
         for _ in 0..job.depth / 4 {
             prefetch::<false, _>(upcoming);
             upcoming = upcoming.wrapping_offset(job.upcoming_stride);
-            for _ in 0..4 {
-                step(&mut sums, (left, height), (right, &cols), parts);
-                (left, right) = (left.add(parts * height), right.wrapping_offset(right_step));
+            for _ in 0..4 / V::UNROLLED_STEPS {
+                unrolled!(_step < V::UNROLLED_STEPS, {
+                    step((&mut sums, 0), (left, height), (right, &cols), parts);
+                    (left, right) = (left.add(parts * height), right.wrapping_offset(right_step));
+                });
             }
         }
         for _ in 0..job.depth % 4 {
-            step(&mut sums, (left, height), (right, &cols), parts);
+            step((&mut sums, 0), (left, height), (right, &cols), parts);
             (left, right) = (left.add(parts * height), right.wrapping_offset(right_step));
         }
         let alpha = V::splat(*(&raw const job.alpha).cast());
@@ -168,18 +195,6 @@ pub unsafe fn product<
             }
         }
     }
-}
-
-/// A loop over the columns that is certain to be unrolled. If the compiler left it a loop, it would
-/// index the sums at run time, and so keep them in memory throughout.
-macro_rules! unrolled {
-    ($j:ident < $cols:ident, $body:block) => {
-        unrolled!($j < $cols, $body, 0 1 2 3 4 5 6 7)
-    };
-    ($j:ident < $cols:ident, $body:block, $($index:literal)+) => {$(
-        let $j: usize = $index;
-        if $j < $cols $body
-    )+};
 }
 
 /// Subtracts what the solved columns contribute, then finishes the small triangle in registers.
@@ -202,7 +217,7 @@ pub unsafe fn solve<T, V: Vector, const VECTORS: usize, const COLS: usize>(job: 
         let mut sums = [[zero; VECTORS]; COLS];
         for k in 0..job.solved {
             let (left, right) = (strip.add(k * parts * height), triangle.add(k * parts * COLS));
-            step(&mut sums, (left, height), (right, &cols), parts);
+            step((&mut sums, 0), (left, height), (right, &cols), parts);
         }
         unrolled!(j < COLS, {
             let k = job.solved + j;
@@ -219,8 +234,7 @@ pub unsafe fn solve<T, V: Vector, const VECTORS: usize, const COLS: usize>(job: 
                     *column.add(height + 2 * i + 1) = *column.add(2 * i);
                 }
             }
-            // The sums of columns up to j are dead, so only the later ones cost anything.
-            step(&mut sums, (column, height), (row, &cols), parts);
+            step((&mut sums, j + 1), (column, height), (row, &cols), parts);
         });
     }
 }

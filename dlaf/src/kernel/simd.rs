@@ -80,10 +80,11 @@ macro_rules! register_block {
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! vector {
-    ($vector:ty = $real:ty: $splat:ident, $load:ident, $store:ident, |$c:ident, $a:ident, $b:ident| $fma:expr, $total:path) => {
+    ($vector:ty = $real:ty, $(#[$feature:meta])? in $class:ident: $splat:ident, $load:ident, $store:ident, |$c:ident, $a:ident, $b:ident| $fma:expr, $total:path) => {
         impl Vector for $vector {
             type Real = $real;
             const LANES: usize = size_of::<$vector>() / size_of::<$real>();
+            const UNROLLED_STEPS: usize = 4;
 
             #[inline(always)]
             unsafe fn splat(value: $real) -> Self {
@@ -111,6 +112,15 @@ macro_rules! vector {
                 // SAFETY: as above.
                 unsafe { $total(self) }
             }
+            #[cfg(not(miri))]
+            #[inline]
+            $(#[$feature])?
+            unsafe fn pinned(mut self) -> Self {
+                // SAFETY: the text is a comment. The compiler must assume that it changes the
+                // register and memory.
+                unsafe { std::arch::asm!("/* {0} */", inout($class) self, options(nostack, preserves_flags)) };
+                self
+            }
         }
     };
 }
@@ -123,8 +133,8 @@ mod avx512 {
 
     pub type F32 = __m512;
     pub type F64 = __m512d;
-    vector!(F32 = f32: _mm512_set1_ps, _mm512_loadu_ps, _mm512_storeu_ps, |c, a, b| _mm512_fmadd_ps(a, b, c), _mm512_reduce_add_ps);
-    vector!(F64 = f64: _mm512_set1_pd, _mm512_loadu_pd, _mm512_storeu_pd, |c, a, b| _mm512_fmadd_pd(a, b, c), _mm512_reduce_add_pd);
+    vector!(F32 = f32, #[target_feature(enable = "avx512f")] in zmm_reg: _mm512_set1_ps, _mm512_loadu_ps, _mm512_storeu_ps, |c, a, b| _mm512_fmadd_ps(a, b, c), _mm512_reduce_add_ps);
+    vector!(F64 = f64, #[target_feature(enable = "avx512f")] in zmm_reg: _mm512_set1_pd, _mm512_loadu_pd, _mm512_storeu_pd, |c, a, b| _mm512_fmadd_pd(a, b, c), _mm512_reduce_add_pd);
     register_block!(#[target_feature(enable = "avx512f")] [1, 2, 3] of 3 by 8);
 
     #[target_feature(enable = "avx512f")]
@@ -141,8 +151,8 @@ mod avx2 {
 
     pub type F32 = __m256;
     pub type F64 = __m256d;
-    vector!(F32 = f32: _mm256_set1_ps, _mm256_loadu_ps, _mm256_storeu_ps, |c, a, b| _mm256_fmadd_ps(a, b, c), total_of_singles);
-    vector!(F64 = f64: _mm256_set1_pd, _mm256_loadu_pd, _mm256_storeu_pd, |c, a, b| _mm256_fmadd_pd(a, b, c), total_of_doubles);
+    vector!(F32 = f32, #[target_feature(enable = "avx")] in ymm_reg: _mm256_set1_ps, _mm256_loadu_ps, _mm256_storeu_ps, |c, a, b| _mm256_fmadd_ps(a, b, c), total_of_singles);
+    vector!(F64 = f64, #[target_feature(enable = "avx")] in ymm_reg: _mm256_set1_pd, _mm256_loadu_pd, _mm256_storeu_pd, |c, a, b| _mm256_fmadd_pd(a, b, c), total_of_doubles);
     register_block!(#[target_feature(enable = "avx2,fma")] [1, 2] of 2 by 6);
 
     #[target_feature(enable = "avx2,fma")]
@@ -174,8 +184,8 @@ mod neon {
 
     pub type F32 = float32x4_t;
     pub type F64 = float64x2_t;
-    vector!(F32 = f32: vdupq_n_f32, vld1q_f32, vst1q_f32, |c, a, b| vfmaq_f32(c, a, b), vaddvq_f32);
-    vector!(F64 = f64: vdupq_n_f64, vld1q_f64, vst1q_f64, |c, a, b| vfmaq_f64(c, a, b), vaddvq_f64);
+    vector!(F32 = f32, in vreg: vdupq_n_f32, vld1q_f32, vst1q_f32, |c, a, b| vfmaq_f32(c, a, b), vaddvq_f32);
+    vector!(F64 = f64, in vreg: vdupq_n_f64, vld1q_f64, vst1q_f64, |c, a, b| vfmaq_f64(c, a, b), vaddvq_f64);
     register_block!([1, 2, 3, 4] of 4 by 6);
 }
 
