@@ -3,7 +3,10 @@
 
 use dlaf::mpi::topology::Color;
 use dlaf::mpi::traits::Communicator;
-use dlaf::{BandSize, Error, Grid, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
+use dlaf::{
+    BandSize, Diagonal, Error, Grid, Op, RankOrder, Runtime, RuntimeOptions, Scalar, Side,
+    Triangular, Uplo,
+};
 
 use crate::reference::{self, eigenvalues};
 use crate::support::*;
@@ -322,4 +325,78 @@ fn messages_beyond_the_limit_go_in_pieces_and_block_size_one_works() {
         );
         assert_grid_works(grid, 18);
     });
+}
+
+/// The least number of a type, and one that is just too small to have a reciprocal.
+fn subnormals<T: Scalar>() -> [f64; 2] {
+    if epsilon::<T>() > f64::EPSILON { [1e-45_f32, 1e-39].map(f64::from) } else { [5e-324, 1e-309] }
+}
+
+#[test]
+fn a_triangle_solved_with_itself_gives_the_identity_however_small_its_diagonal() {
+    fn check<T: Scalar>(grid: &mut Grid) {
+        let forms = [Side::Left, Side::Right].into_iter().flat_map(|side| {
+            [Op::None, Op::Transpose, Op::ConjugateTranspose].map(|op| (side, op))
+        });
+        for (index, (side, op)) in forms.enumerate() {
+            for (x, uplo) in subnormals::<T>().into_iter().flat_map(|x| TRIANGLES.map(|u| (x, u))) {
+                // Multiples of x by 0, ±1 and ±i, with which the substitution is exact.
+                let unit = |k: usize| match T::from_complex(C64::I.powu(k as u32 % 4)).to_complex()
+                {
+                    C64::ZERO => C64::ONE,
+                    unit => unit,
+                };
+                let full = Dense::from_shape_fn((13, 13), |(i, j)| match i < j {
+                    true => C64::ZERO,
+                    false => unit(i + 2 * j) * x,
+                });
+                for l in [Dense::eye(13) * C64::from(x), full] {
+                    let a = if uplo == Uplo::Lower { l } else { l.reversed_axes() };
+                    let b = match op {
+                        Op::None => a.clone(),
+                        Op::Transpose => a.t().to_owned(),
+                        _ => reference::adjoint(&a),
+                    };
+                    let tiling = blocks([5, 16][index % 2]);
+                    let a = distribute_triangle::<T>(grid, &a, uplo, tiling);
+                    let mut b = distribute_whole::<T>(grid, &b, tiling);
+                    let how = Triangular::new(uplo).side(side).op(op);
+                    dlaf::triangular_solve(grid, how, T::one(), &a, &mut b).wait().unwrap();
+                    assert_eq!(collect_whole(grid, &b), Dense::eye(13), "{x:e}, {how:?}");
+                }
+            }
+        }
+    }
+    on_both_devices(1, 2, |grid| for_each_scalar!(check(grid)));
+}
+
+#[test]
+fn a_factor_with_a_subnormal_pivot_serves_wherever_the_result_fits() {
+    fn check<T: Scalar>(grid: &mut Grid) {
+        let [least, x] = subnormals::<T>();
+        let with_middle = |middle: f64| {
+            real(7, |i, j| [0.0, 1.0, middle][usize::from(i == j) << usize::from(i == 3)])
+        };
+        let (expected, tiling) = (with_middle(least / x / x), blocks(2));
+        for uplo in TRIANGLES {
+            let l = distribute::<T>(grid, &with_middle(x), uplo, tiling);
+            let mut a = distribute::<T>(grid, &with_middle(least), uplo, tiling);
+            dlaf::gen_to_std(grid, uplo, &mut a, &l).wait().unwrap();
+            assert_close::<T>(&collect(grid, &a, uplo), &expected, "gen_to_std");
+            let mut b = distribute_whole::<T>(grid, &with_middle(least), tiling);
+            dlaf::cholesky_solve(grid, uplo, &l, &mut b).wait().unwrap();
+            assert_close::<T>(&collect_whole(grid, &b), &expected, "cholesky_solve");
+
+            // An inverse has the reciprocal itself, so that alone decides.
+            for (pivot, fits) in [(8.0 * x, true), (x, false)] {
+                let mut l = distribute_triangle::<T>(grid, &with_middle(pivot), uplo, tiling);
+                let result = dlaf::triangular_inverse(grid, uplo, Diagonal::NonUnit, &mut l).wait();
+                assert_eq!(result, if fits { Ok(()) } else { Err(Error::Overflow) });
+                if fits {
+                    assert_close::<T>(&collect(grid, &l, uplo), &with_middle(pivot.recip()), pivot);
+                }
+            }
+        }
+    }
+    on_both_devices(2, 1, |grid| for_each_scalar!(check(grid)));
 }

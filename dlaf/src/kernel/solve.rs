@@ -5,6 +5,8 @@
 
 use dlaf_gpu::Diagonals;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Zip, aview1, s};
+use num_complex::Complex;
+use num_traits::Float;
 
 use super::micro::Solve;
 use super::product::BLOCK_BYTES;
@@ -38,6 +40,15 @@ impl Form {
         if self.upper { Diagonals::UPPER } else { Diagonals::LOWER }
     }
 
+    /// What an entry of the diagonal counts as.
+    fn pivot<T: Scalar>(self, entry: T) -> T {
+        match self.diagonal {
+            Diagonal::Real => entry.real_part(),
+            Diagonal::Whole => entry,
+            Diagonal::Unit => T::one(),
+        }
+    }
+
     /// The micro-kernel divides by real numbers only. So each row of the triangle is turned until
     /// its diagonal entry is real, and each column of X by the same angle.
     fn needs_turning<T: Scalar>(self) -> bool {
@@ -46,9 +57,10 @@ impl Form {
 }
 
 impl Kernels {
-    /// How many scalars a packed triangle of order `n` takes.
+    /// How many scalars a packed triangle of order `n` takes. The last is 1 if the triangle is left
+    /// as it is, for [`substitute`].
     pub fn triangle_size<T: Scalar>(&self, n: usize) -> usize {
-        n + T::micro(self.simd).triangle_format(n).size()
+        1 + n + T::micro(self.simd).triangle_format(n).size()
     }
 
     pub fn pack_triangle<T: Scalar>(
@@ -60,6 +72,15 @@ impl Kernels {
         // Backwards, an upper triangle is a lower one.
         if form.upper {
             a.slice_collapse(s![..;-1, ..;-1]);
+        }
+        let (is_plain, packed) = packed.split_last_mut().expect("it has the triangle's size");
+        *is_plain = T::zero();
+        if !a.diag().iter().all(|&entry| has_safe_reciprocal(form.pivot(entry))) {
+            *is_plain = T::one();
+            for (((i, j), &entry), to) in a.indexed_iter().zip(packed) {
+                *to = if i == j { form.pivot(entry) } else { entry }.conjugate_if(form.conjugate);
+            }
+            return Ok(());
         }
         let (micro, (turns, packed)) = (T::micro(self.simd), packed.split_at_mut(a.nrows()));
         if !form.needs_turning::<T>() {
@@ -88,6 +109,10 @@ impl Kernels {
         if form.upper {
             x.invert_axis(Axis(1));
         }
+        if packed.last() == Some(&T::one()) {
+            substitute(packed, x);
+            return Ok(());
+        }
         let (micro, (turns, triangle)) = (T::micro(self.simd), packed.split_at(x.ncols()));
         if form.needs_turning::<T>() {
             x.zip_mut_with(&aview1(turns), |x, &turn| *x *= turn);
@@ -95,6 +120,33 @@ impl Kernels {
         let size = micro.rows_format(x.ncols()).size();
         micro.trsm(triangle, x, self.scratch::<T>(size)?.slice(size));
         Ok(())
+    }
+}
+
+fn larger_part(value: Complex<f64>) -> f64 {
+    value.re.abs().max(value.im.abs())
+}
+
+/// Whether a pivot and its reciprocal are both far from overflow and underflow. Only then is
+/// multiplying by the one, as the micro-kernel does, as good as dividing by the other.
+fn has_safe_reciprocal<T: Scalar>(pivot: T) -> bool {
+    let least: f64 = (T::Real::min_positive_value() / T::Real::epsilon()).into();
+    (least..least.recip()).contains(&larger_part(pivot.to_complex()))
+}
+
+/// `X := X·L⁻ᵀ` with true divisions, for an L that is stored row by row.
+fn substitute<T: Scalar>(l: &[T], mut x: ArrayViewMut2<T>) {
+    let n = x.ncols();
+    for (i, row) in l.chunks(n).take(n).enumerate() {
+        let (solved, mut rest) = x.view_mut().split_at(Axis(1), i);
+        let mut column = rest.column_mut(0);
+        for (&entry, known) in row.iter().zip(solved.columns()) {
+            column.scaled_add(T::zero() - entry, &known);
+        }
+        // A complex division squares the divisor, so that is first brought near 1.
+        let size = larger_part(row[i].to_complex());
+        let pivot = row[i].to_complex() / size;
+        column.mapv_inplace(|entry| T::from_complex(entry.to_complex() / size / pivot));
     }
 }
 
