@@ -48,7 +48,8 @@ impl Call {
         (from, to): (Mosaic<T>, Mosaic<T>),
         (rows, cols): (&[Range<usize>], &[Range<usize>]),
     ) {
-        let heights = [&from, &to].map(|mosaic| mosaic.rows.last().map_or(0, |spot| spot.tile + 1));
+        let heights = [&from, &to]
+            .map(|mosaic| mosaic.rows.iter().map(|spot| spot.tile + 1).max().unwrap_or(0));
         let (rows, cols) = (groups(rows, &from.rows, &to.rows), groups(cols, &from.cols, &to.cols));
         let each_pair = move |visit: &mut Visit| {
             for ((j, cols), (i, rows)) in cols.iter().flat_map(|j| rows.iter().map(move |i| (j, i)))

@@ -55,11 +55,12 @@ macro_rules! with_char_length {
 }
 
 /// The eigenvalues of a small tridiagonal matrix in `diagonal`, and its eigenvectors by columns.
-/// There are none if LAPACK does not converge.
+/// If LAPACK does not converge there are none, and the diagonal is as it was.
 #[allow(clippy::missing_transmute_annotations)]
 pub(crate) fn stedc(diagonal: &mut [f64], off_diagonal: &[f64]) -> Option<Vec<f64>> {
     let n = diagonal.len();
     assert_eq!(off_diagonal.len() + 1, n);
+    let mut values = diagonal.to_vec();
     let (mut off_diagonal, mut vectors) = ([off_diagonal, &[0.0]].concat(), vec![0.0; n * n]);
     let (mut work, mut indices) = (vec![0.0; 1 + 4 * n + n * n], vec![0; 3 + 5 * n]);
     let ([order, room, index_room], mut info) = ([n, work.len(), indices.len()].map(int), 0);
@@ -69,7 +70,7 @@ pub(crate) fn stedc(diagonal: &mut [f64], off_diagonal: &[f64]) -> Option<Vec<f6
             lapack_sys::dstedc_,
             c"I".as_ptr(),
             &raw const order,
-            diagonal.as_mut_ptr(),
+            values.as_mut_ptr(),
             off_diagonal.as_mut_ptr(),
             vectors.as_mut_ptr(),
             &raw const order,
@@ -80,7 +81,10 @@ pub(crate) fn stedc(diagonal: &mut [f64], off_diagonal: &[f64]) -> Option<Vec<f6
             &raw mut info
         )
     };
-    (info == 0).then_some(vectors)
+    (info == 0 && values.iter().chain(&vectors).all(|entry| entry.is_finite())).then(|| {
+        diagonal.copy_from_slice(&values);
+        vectors
+    })
 }
 
 macro_rules! lapack {

@@ -8,6 +8,7 @@ mod chase;
 mod choice;
 mod elementwise;
 mod factor;
+mod jacobi;
 mod lapack;
 mod micro;
 mod pack;
@@ -29,6 +30,7 @@ pub use choice::Kernel;
 pub(crate) use elementwise::{
     Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian,
 };
+pub(crate) use jacobi::jacobi;
 pub(crate) use lapack::{Lapack, stedc};
 pub(crate) use pack::{Format, Side};
 pub(crate) use product::{Outline, Part};

@@ -78,7 +78,7 @@ fn solve_model(c: f64, (own, other, gap): (f64, f64, f64), (low, high): (f64, f6
 /// Halfway between two numbers of one sign, counting the numbers between them.
 fn bisect(low: f64, high: f64) -> f64 {
     let magnitude =
-        f64::from_bits(low.abs().max(1e-100).to_bits().midpoint(high.abs().max(1e-100).to_bits()));
+        f64::from_bits(low.abs().max(1e-200).to_bits().midpoint(high.abs().max(1e-200).to_bits()));
     magnitude.copysign(low + high)
 }
 

@@ -16,9 +16,12 @@ use crate::matrix::{Axis, Span, Tile};
 /// A run of indices in the source, and the same in the target.
 type Runs = [(Span, Span)];
 
-/// The runs that this rank has in one layout, by their owner's position in the other.
-fn by_peer(from: Axis, to: Axis, sending: bool) -> BTreeMap<usize, Vec<(Span, Span)>> {
-    let mut peers = BTreeMap::<_, Vec<_>>::new();
+/// The runs that this rank has in one layout, by their owner's position in the other. Both ranks
+/// list them alike, in the order of the target's tiles.
+pub(super) type ByPeer = BTreeMap<usize, Vec<(Span, Span)>>;
+
+fn by_peer(from: Axis, to: Axis, sending: bool) -> ByPeer {
+    let mut peers = ByPeer::new();
     let (mine, theirs) = if sending { (from, to) } else { (to, from) };
     for span in mine.local() {
         let range = span.counted_from(mine.start);
@@ -61,15 +64,15 @@ impl<T: Scalar> View<T> {
             return Mosaic { tiles: vec![all.clone()], rows: rows.collect(), cols: cols.collect() };
         }
         fn spots(axis: Axis, runs: impl Iterator<Item = Span>) -> (Vec<Span>, Vec<Spot>) {
-            let mut tiles: Vec<Span> = Vec::new();
-            let spots = runs.map(|run| {
-                if tiles.last().is_none_or(|last| last.tile != run.tile) {
-                    tiles.push(axis.span(run.tile));
-                }
-                Spot { tile: tiles.len() - 1, offset: run.start - tiles[tiles.len() - 1].start }
-            });
-            let spots = spots.collect();
-            (tiles, spots)
+            let runs: Vec<_> = runs.collect();
+            let mut tiles: Vec<_> = runs.iter().map(|run| run.tile).collect();
+            tiles.sort_unstable();
+            tiles.dedup();
+            let spot = |run: &Span| Spot {
+                tile: tiles.partition_point(|&tile| tile < run.tile),
+                offset: run.start - axis.span(run.tile).start,
+            };
+            (tiles.iter().map(|&tile| axis.span(tile)).collect(), runs.iter().map(spot).collect())
         }
         let ((tile_rows, rows), (tile_cols, cols)) =
             (spots(self.rows, rows), spots(self.cols, cols));
@@ -118,10 +121,21 @@ fn indices(runs: &Runs) -> Vec<Range<usize>> {
 
 /// Blends one view into another. On each rank, both are on one device.
 pub(super) fn exchange<T: Scalar>(call: &Call, how: Blend, from: &View<T>, to: &View<T>) {
+    exchange_runs(call, how, (from, to), |sending| {
+        [by_peer(from.rows, to.rows, sending), by_peer(from.cols, to.cols, sending)]
+    });
+}
+
+/// The same for any runs. `runs` gives the rows and columns that this rank sends, or receives.
+pub(super) fn exchange_runs<T: Scalar>(
+    call: &Call,
+    how: Blend,
+    (from, to): (&View<T>, &View<T>),
+    runs: impl Fn(bool) -> [ByPeer; 2],
+) {
     let me = to.rank_at((to.rows.line.position, to.cols.line.position));
     let pairs = |sending: bool, visit: &mut dyn FnMut(usize, &Runs, &Runs)| {
-        let (rows, cols) =
-            (by_peer(from.rows, to.rows, sending), by_peer(from.cols, to.cols, sending));
+        let [rows, cols] = runs(sending);
         for (row, col) in cols.iter().flat_map(|col| rows.iter().map(move |row| (row, col))) {
             visit(if sending { to } else { from }.rank_at((*row.0, *col.0)), row.1, col.1);
         }

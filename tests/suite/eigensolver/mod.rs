@@ -1,6 +1,7 @@
 //! The eigensolvers and their stages: against LAPACK, closed forms and residuals.
 
 mod bad_input;
+mod graded;
 mod hard_cases;
 mod real_inputs;
 mod spectra;

@@ -241,3 +241,21 @@ fn a_range_that_cuts_a_cluster_has_orthogonal_vectors() {
         }
     });
 }
+
+#[test]
+fn a_leaf_on_which_lapack_gives_up_has_accurate_pairs() {
+    let Some(data) = real_inputs() else { return };
+    with_every_grain(1, 2, |grid| {
+        let path = data.join("hard/merge58.npy");
+        let matrix = Matrix::<f64>::read(grid, &path).unwrap();
+        let a = collect_whole(grid, &matrix);
+        let line = |k: usize| (k..58).map(|i| a[(i, i - k)].re).collect::<Vec<_>>();
+        for found in [
+            solve_tridiagonal::<f64>(grid, (&line(0), &line(1)), blocks(16)),
+            solve::<f64>(grid, &a, (Uplo::Lower, blocks(16)), EigenOptions::new()).0,
+            solve::<C64>(grid, &a, (Uplo::Upper, blocks(16)), EigenOptions::new()).0,
+        ] {
+            assert_values::<f64>(&found, &reference::eigenvalues(&a), (58, one_norm(&a)), &path);
+        }
+    });
+}

@@ -8,6 +8,7 @@
 pub(super) mod back_to_band;
 pub(super) mod back_to_full;
 pub(super) mod chase;
+mod grading;
 mod options;
 mod pair;
 mod spectrum;
@@ -35,6 +36,9 @@ use crate::{Device, Grid, Matrix, Pending, Scalar, Uplo};
 /// If there is a `z`, the wanted eigenvectors go into its first columns, orthonormal, and any
 /// others become zero. It has A's rows, and may have any tiling. That takes about 4n³/3 flops for
 /// the eigenvalues, and up to 5n² more for each eigenvector. Collective; returns at once.
+///
+/// A *graded* matrix, whose rows differ greatly in size, is recognised by its diagonal. Its rows may
+/// be in any order: they are sorted meanwhile, so that the small eigenvalues keep their digits.
 ///
 /// # Errors
 ///
@@ -173,6 +177,7 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
     };
 
     let (scaling, taus) = (Scaling::apply(call, &a, false).await?, Scalars::new(uplo));
+    let (grading, reordering) = grading::sort_matrix(call, &a).await?;
     reduction_to_band::reduce(call, &a, band, &taus).await;
     stopwatch.lap(call, "reduction_to_band").await;
 
@@ -180,7 +185,7 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
     let t = chase::reduce(call, (&a, uplo), (band, Scaling(1.0)), noted.as_ref()).await?;
     stopwatch.lap(call, "band_to_tridiag").await;
 
-    let precision = tridiagonal::Precision::of::<T>();
+    let precision = tridiagonal::Precision::of::<T>(grading);
     let tree = tridiagonal::eigenvalues(call, &t, precision, z.is_some()).await?;
     let before_reducing = pair.as_ref().map_or(Scaling(1.0), |pair| pair.scaling);
     let spectrum = Spectrum::new(
@@ -203,6 +208,7 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
     back_to_band::apply(call, noted, band, &vectors).await;
     stopwatch.lap(call, "bt_band_to_tridiag").await;
     back_to_full::apply(call, (&a, &taus), band, &vectors).await;
+    reordering.undo(call, &vectors).await;
     stopwatch.lap(call, "bt_reduction_to_band").await;
 
     if let Some(pair) = pair {

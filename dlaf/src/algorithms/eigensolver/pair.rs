@@ -1,5 +1,6 @@
 //! From a generalized eigenproblem to a standard one, and back.
 
+use super::grading::{self, Reordering};
 use super::{EigenOptions, Stopwatch};
 use crate::algorithms::in_place::with_square_tiles;
 use crate::algorithms::{cholesky, gen_to_std, triangular};
@@ -12,7 +13,8 @@ use crate::{Device, ProblemType, Scalar, Uplo};
 pub(super) struct Pair<T> {
     /// That of A, and so of the eigenvalues.
     pub scaling: Scaling,
-    /// The factor of B.
+    reordering: Reordering,
+    /// The factor of B, in the new order.
     l: Triangle<T>,
     problem: ProblemType,
 }
@@ -44,9 +46,10 @@ impl<T: Scalar> Pair<T> {
         // permuted A or Z, so that a caller whose B is refused can fall back on another method.
         a.clear_imaginary_diagonal(call);
         a.scale(call, scaling.0.into(), Diagonals::LOWER);
-        gen_to_std::reduce(call, problem, a, &b).await;
+        let (l, reordering) = grading::sort_pair(call, problem, (a, &b)).await?;
+        gen_to_std::reduce(call, problem, a, &l).await;
         stopwatch.lap(call, "gen_to_std").await;
-        Some(Self { scaling, l: uplo.factor(b), problem })
+        Some(Self { scaling, reordering, l: uplo.factor(l), problem })
     }
 
     /// From the eigenvectors of the standard problem to those of the pair.
@@ -55,5 +58,6 @@ impl<T: Scalar> Pair<T> {
             ProblemType::BAxLambdaX => triangular::multiply(call, ("B", &self.l), z).await, // Z := L·Z
             _ => triangular::solve(call, ("B", &self.l.adjoint()), z).await, // Z := L⁻ᴴ·Z
         }
+        self.reordering.undo(call, z).await;
     }
 }

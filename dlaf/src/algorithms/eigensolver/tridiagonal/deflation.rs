@@ -9,6 +9,61 @@
 
 use std::ops::Range;
 
+use crate::Scalar;
+use crate::algorithms::eigensolver::grading::Grading;
+
+/// Eigenvalues of a graded merge that are further below its rank-one term count as this far below.
+/// That keeps the secular equation within the range of `f64`.
+const RANGE: f64 = 1e-60;
+/// Beside a norm of 1, a smaller scale counts as this one, so that nothing underflows.
+const LEAST_SCALE: f64 = 1e-290;
+
+/// What deflation may neglect: `epsilon` times the norm, or in a graded matrix times the
+/// eigenvalues that are touched.
+#[derive(Clone, Copy)]
+pub(in crate::algorithms::eigensolver) struct Precision {
+    epsilon: f64,
+    pub grading: Grading,
+}
+
+impl Precision {
+    pub fn of<T: Scalar>(grading: Grading) -> Self {
+        let epsilon = if T::SINGLE { f64::from(f32::EPSILON) / 2.0 } else { 2.0 * f64::EPSILON };
+        Self { epsilon, grading }
+    }
+}
+
+/// The term of rank one that holds the entry between two halves:
+///
+/// ```text
+/// |coupling|·ratio   coupling
+///  coupling         |coupling|/ratio
+/// ```
+#[derive(Clone, Copy)]
+pub(super) struct Tear {
+    coupling: f64,
+    ratio: f64,
+}
+
+impl Tear {
+    /// In a graded matrix, neither of the two rows gives up more than its own scale.
+    pub fn new(coupling: f64, scales: [f64; 2], grading: Grading) -> Self {
+        let [upper, lower] = scales.map(|scale| scale.max(LEAST_SCALE).sqrt());
+        Self { coupling, ratio: if grading == Grading::Graded { upper / lower } else { 1.0 } }
+    }
+
+    pub fn diagonal(self) -> [f64; 2] {
+        [self.coupling.abs() * self.ratio, self.coupling.abs() / self.ratio]
+    }
+
+    /// The term as `rho·v·vᵀ`, where v has length 1.
+    fn normalized(self) -> (f64, [f64; 2]) {
+        let (shares, total) = ([self.ratio, 1.0 / self.ratio], self.ratio + 1.0 / self.ratio);
+        let [upper, lower] = shares.map(|share| (share / total).sqrt());
+        (total * self.coupling.abs(), [upper, lower.copysign(self.coupling)])
+    }
+}
+
 /// An eigenvalue, and the first and the last entry of its vector.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -40,6 +95,8 @@ pub(super) struct Link {
 pub(super) struct Deflation {
     /// The merge's rows and columns in the whole matrix.
     pub range: Range<usize>,
+    /// The power of two in which poles, weights and roots are counted.
+    pub unit: f64,
     pub poles: Vec<f64>,
     /// The length of z along each chain, and `rho` times its square.
     pub lengths: Vec<f64>,
@@ -52,35 +109,44 @@ pub(super) struct Deflation {
 }
 
 impl Deflation {
-    /// For the halves' pairs, the first `split` of which are the upper one's, and the entry between
+    /// For the halves' pairs, the first `split` of which are the upper one's, and the term between
     /// the halves. The whole matrix has a norm of about 1.
     pub fn new(
         range: Range<usize>,
         (inputs, split): (&[Pair], usize),
-        coupling: f64,
-        epsilon: f64,
+        tear: Tear,
+        Precision { epsilon, grading }: Precision,
     ) -> Self {
-        // z has length 1.
-        let (rho, unit) = (2.0 * coupling.abs(), std::f64::consts::FRAC_1_SQRT_2);
+        let (rho, [upper, lower]) = tear.normalized();
         let z = |input: usize| {
             if input < split {
-                unit * inputs[input].ends[1]
+                upper * inputs[input].ends[1]
             } else {
-                unit.copysign(coupling) * inputs[input].ends[0]
+                lower * inputs[input].ends[0]
             }
         };
         let largest = (0..inputs.len())
             .map(|input| inputs[input].value.abs().max(z(input).abs()))
             .fold(0.0, f64::max);
-        let tolerance = epsilon * largest;
+        let unit = match grading {
+            Grading::Even => 1.0,
+            Grading::Graded => f64::from_bits(rho.max(LEAST_SCALE / RANGE).to_bits() >> 52 << 52),
+        };
+        // What may be dropped from z's term beside an eigenvalue, and from between two eigenvalues.
+        let tolerances = |value: f64| match (grading, value.abs().max(RANGE * unit)) {
+            (Grading::Even, _) => [epsilon * largest; 2],
+            (Grading::Graded, size) => [epsilon * size.sqrt() * rho.sqrt(), epsilon * size],
+        };
 
         let mut ascending: Vec<_> = (0..inputs.len()).collect();
         ascending.sort_by(|&a, &b| inputs[a].value.total_cmp(&inputs[b].value));
-        let (mut merge, mut chain_start) = (Self { range, ..Self::default() }, 0);
+        let (mut merge, mut chain_start) = (Self { range, unit, ..Self::default() }, 0);
         for input in ascending {
             let (Pair { value, ends }, z) = (inputs[input], z(input));
             let ends = if input < split { [ends[0], 0.0] } else { [0.0, ends[1]] };
-            if rho * z.abs() <= tolerance {
+            let before = merge.poles.last().map_or(value, |&pole| pole);
+            let tolerance = tolerances(value.abs().min(before.abs()))[1];
+            if rho * z.abs() <= tolerances(value)[0] {
                 merge.deflated.push((Pair { value, ends }, Column::Kept(input)));
             } else {
                 if !merge.extend_chain(chain_start, (Pair { value, ends }, z), tolerance) {
@@ -92,7 +158,8 @@ impl Deflation {
                 merge.links.push(Link { input, pole: merge.poles.len() - 1, z });
             }
         }
-        merge.weights = merge.lengths.iter().map(|length| rho * length * length).collect();
+        merge.poles.iter_mut().for_each(|pole| *pole /= unit);
+        merge.weights = merge.lengths.iter().map(|length| rho / unit * length * length).collect();
         merge
     }
 
@@ -133,7 +200,8 @@ mod tests {
 
     fn poles_left(values: [f64; 4], ends: [f64; 4], coupling: f64) -> usize {
         let inputs = [0, 1, 2, 3].map(|k| Pair { value: values[k], ends: [ends[k]; 2] });
-        let merge = Deflation::new(0..4, (&inputs, 2), coupling, f64::EPSILON);
+        let precision = Precision { epsilon: f64::EPSILON, grading: Grading::Even };
+        let merge = Deflation::new(0..4, (&inputs, 2), Tear { coupling, ratio: 1.0 }, precision);
         assert_eq!(merge.poles.len() + merge.deflated.len(), 4);
         assert!(merge.poles.is_sorted_by(|a, b| a < b));
         merge.poles.len()

@@ -16,9 +16,11 @@ mod vectors;
 use std::fmt;
 use std::sync::Arc;
 
-pub(super) use values::{Precision, eigenvalues};
+pub(super) use deflation::Precision;
+pub(super) use values::eigenvalues;
 pub(super) use vectors::eigenvectors;
 
+use super::grading::{Grading, share_of_row};
 use super::options::room_for;
 use super::{EigenOptions, Spectrum, Stopwatch};
 use crate::call::{Call, Request};
@@ -55,6 +57,22 @@ impl TwoDiagonals {
 
     pub fn fits<R: Scalar>(&self) -> bool {
         self.entries().all(|entry| real::<R>(entry).finite())
+    }
+
+    /// The scales that rows k and k + 1 need for their diagonal entries and the one between them.
+    fn scales_at(&self, k: usize) -> [f64; 2] {
+        let [upper, lower] = [k, k + 1].map(|row| self.diagonal[row].abs());
+        let between = self.off_diagonal[k].abs();
+        [upper.max(share_of_row(between, lower)), lower.max(share_of_row(between, upper))]
+    }
+
+    fn grading(&self) -> Grading {
+        let mut scales = vec![0.0; self.diagonal.len()];
+        for k in 0..self.off_diagonal.len() {
+            let [upper, lower] = self.scales_at(k);
+            (scales[k], scales[k + 1]) = (upper.max(scales[k]), lower);
+        }
+        Grading::of(&scales)
     }
 
     fn check(&self) -> Result<()> {
@@ -178,7 +196,7 @@ pub(in crate::algorithms) fn start<T: Scalar>(
             None => given?,
         };
         let mut stopwatch = Stopwatch::new(options);
-        let tree = eigenvalues(&call, &t, Precision::of::<T>(), z.is_some()).await?;
+        let tree = eigenvalues(&call, &t, Precision::of::<T>(t.grading()), z.is_some()).await?;
         let spectrum = Spectrum::new(&call, tree.values(), options)?;
         if let Some(z) = z {
             eigenvectors(

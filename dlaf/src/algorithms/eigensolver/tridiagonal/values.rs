@@ -8,23 +8,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::TwoDiagonals;
-use super::deflation::{Column, Deflation, Pair};
+use super::deflation::{Column, Deflation, Pair, Precision, Tear};
+use crate::algorithms::eigensolver::grading::Grading;
 use crate::call::{Call, Findings};
 use crate::kernel::{self, Kernels, Root};
-use crate::{Error, Result, Scalar};
+use crate::{Error, Result};
 
 /// The roots that one task finds.
 const PIECE: usize = 64;
-
-/// What deflation may neglect, beside a norm of 1.
-#[derive(Clone, Copy)]
-pub(in crate::algorithms::eigensolver) struct Precision(f64);
-
-impl Precision {
-    pub fn of<T: Scalar>() -> Self {
-        Self(if T::SINGLE { f64::from(f32::EPSILON) / 2.0 } else { 2.0 * f64::EPSILON })
-    }
-}
+/// The largest leaf of a graded matrix, which takes the slower method.
+const GRADED_LEAF: usize = 24;
 
 /// A solved merge.
 pub(super) struct Merge {
@@ -77,30 +70,33 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
     // With a norm near 1, deflation does not depend on the matrix's scale, and nothing overflows.
     let largest = t.entries().map(f64::abs).fold(0.0, f64::max);
     let scale = f64::from_bits(largest.sqrt().max(1e-170).to_bits() >> 52 << 52);
-    let [mut diagonal, couplings] = [&t.diagonal, &t.off_diagonal]
-        .map(|entries| entries.iter().map(|entry| entry / scale / scale).collect::<Vec<_>>());
+    let [diagonal, off_diagonal] = [&t.diagonal, &t.off_diagonal]
+        .map(|entries| entries.iter().map(|entry| entry / scale / scale).collect());
+    let (t, grading) = (TwoDiagonals { diagonal, off_diagonal }, precision.grading);
 
-    let order = diagonal.len();
-    let depth = order.div_ceil(call.grain().leaf).next_power_of_two().ilog2();
+    let (order, mut diagonal) = (t.diagonal.len(), t.diagonal.to_vec());
+    let leaf = match grading {
+        Grading::Even => call.grain().leaf,
+        Grading::Graded => call.grain().leaf.min(GRADED_LEAF),
+    };
+    let depth = order.div_ceil(leaf).next_power_of_two().ilog2();
     let leaves = nodes(order, depth);
+    let tear = |split: usize| Tear::new(t.off_diagonal[split - 1], t.scales_at(split - 1), grading);
     for split in leaves.iter().skip(1).map(|leaf| leaf.start) {
-        diagonal[split - 1] -= couplings[split - 1].abs();
-        diagonal[split] -= couplings[split - 1].abs();
+        let [upper, lower] = tear(split).diagonal();
+        diagonal[split - 1] -= upper;
+        diagonal[split] -= lower;
     }
+    let torn = TwoDiagonals { diagonal: diagonal.into(), ..t.clone() };
     let (mut pairs, mut vectors) =
-        solve_leaves(call, &leaves, (diagonal, couplings.clone()), for_vectors).await?;
+        solve_leaves(call, &leaves, (torn, grading), for_vectors).await?;
 
     let mut levels = Vec::new();
     for depth in (0..depth).rev() {
         let halves = nodes(order, depth + 1);
         let deflate = |[upper, lower]: &[Range<usize>; 2]| {
             let range = upper.start..lower.end;
-            Deflation::new(
-                range.clone(),
-                (&pairs[range], upper.len()),
-                couplings[upper.end - 1],
-                precision.0,
-            )
+            Deflation::new(range.clone(), (&pairs[range], upper.len()), tear(upper.end), precision)
         };
         let deflations = halves.as_chunks().0.iter().map(deflate).collect();
         let level = solve_merges(call, deflations, &mut pairs).await?;
@@ -122,7 +118,7 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
 async fn solve_leaves(
     call: &Call,
     leaves: &[Range<usize>],
-    (diagonal, couplings): (Vec<f64>, Vec<f64>),
+    (t, grading): (TwoDiagonals, Grading),
     for_vectors: bool,
 ) -> Option<(Vec<Pair>, BTreeMap<usize, Vec<f64>>)> {
     let (ranges, most) = (leaves.to_vec(), leaves.iter().map(Range::len).max().unwrap_or(1));
@@ -130,8 +126,13 @@ async fn solve_leaves(
     let keep = kept.clone();
     let solve = move |leaf: usize, found: &mut [f64], _: &Kernels| {
         let Range { start, end } = ranges[leaf];
-        let mut values = diagonal[start..end].to_vec();
-        let vectors = kernel::stedc(&mut values, &couplings[start..end - 1])
+        let (mut values, couplings) =
+            (t.diagonal[start..end].to_vec(), &t.off_diagonal[start..end - 1]);
+        // LAPACK is faster, but it is accurate only in norm, and on some matrices it gives up.
+        let vectors = (grading == Grading::Even)
+            .then(|| kernel::stedc(&mut values, couplings))
+            .flatten()
+            .or_else(|| kernel::jacobi(&mut values, couplings))
             .ok_or(Error::NoConvergence { row: start })?;
         for ((pair, value), vector) in
             bytemuck::cast_slice_mut(found).iter_mut().zip(values).zip(vectors.chunks(end - start))
@@ -207,7 +208,8 @@ async fn solve_merges(
             (of::<Root>(&deflation, &roots), of::<[f64; 3]>(&deflation, &vectors));
         let mut all = std::mem::take(&mut deflation.deflated);
         for (j, (root, &[_, first, last])) in roots.iter().zip(vectors).enumerate() {
-            all.push((Pair { value: root.value(), ends: [first, last] }, Column::Root(j)));
+            let value = root.value() * deflation.unit;
+            all.push((Pair { value, ends: [first, last] }, Column::Root(j)));
         }
         all.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         pairs[deflation.range.clone()]
