@@ -67,7 +67,7 @@ pub use algorithms::{
 pub use algorithms::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,
-    eigensolver, generalized_eigensolver, tridiagonal_eigensolver,
+    eigensolver, generalized_eigensolver, is_graded, tridiagonal_eigensolver,
 };
 pub use borrowed::Region;
 pub use call::Pending;

@@ -41,6 +41,7 @@ table! {
     scale(T, Out<T>) = entrywise::start_scale;
     norm(Norm, Option<Uplo>, In<T>) -> Pending<f64> = norm::start;
     eigensolver(Uplo, Out<T>, Option<PositiveDefinite<T>>, EigenOptions, Option<Out<T>>) -> Pending<Spectrum<T>> = eigensolver::start;
+    is_graded(Uplo, In<T>) -> Pending<bool> = eigensolver::grading::query::start;
     band_to_tridiagonal(Uplo, In<T>, usize) -> (Tridiagonal<T>, TridiagonalReflectors<T>) = eigensolver::chase::start;
     tridiagonal_eigensolver(&Tridiagonal<T>, EigenOptions, Option<Out<T>>) -> Pending<Spectrum<T>> = eigensolver::tridiagonal::start;
     back_to_band(&TridiagonalReflectors<T>, Out<T>) = eigensolver::back_to_band::start;

@@ -19,7 +19,7 @@ pub(crate) use compiled::Compiled;
 pub use eigensolver::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,
-    eigensolver, generalized_eigensolver, tridiagonal_eigensolver,
+    eigensolver, generalized_eigensolver, is_graded, tridiagonal_eigensolver,
 };
 pub use entrywise::{add, conjugate_transpose, copy, scale, transpose};
 pub use gen_to_std::{gen_to_std, gen_to_std_with};

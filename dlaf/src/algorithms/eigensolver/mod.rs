@@ -8,7 +8,7 @@
 pub(super) mod back_to_band;
 pub(super) mod back_to_full;
 pub(super) mod chase;
-mod grading;
+pub(super) mod grading;
 mod options;
 mod pair;
 mod spectrum;
@@ -17,6 +17,7 @@ pub(super) mod tridiagonal;
 pub use back_to_band::back_transform_band_to_tridiagonal;
 pub use back_to_full::back_transform_reduction_to_band;
 pub use chase::{TridiagonalReflectors, band_to_tridiagonal};
+pub use grading::query::is_graded;
 pub use options::{EigenOptions, PositiveDefinite};
 use pair::Pair;
 pub use spectrum::Spectrum;
@@ -37,8 +38,9 @@ use crate::{Device, Grid, Matrix, Pending, Scalar, Uplo};
 /// others become zero. It has A's rows, and may have any tiling. That takes about 4n³/3 flops for
 /// the eigenvalues, and up to 5n² more for each eigenvector. Collective; returns at once.
 ///
-/// A *graded* matrix, whose rows differ greatly in size, is recognised by its diagonal. Its rows may
-/// be in any order: they are sorted meanwhile, so that the small eigenvalues keep their digits.
+/// Each eigenvalue is right to a small multiple of n·ε·‖A‖. The rows of a [graded](is_graded)
+/// matrix may be in any order: they are sorted meanwhile, so that its small eigenvalues have digits
+/// of their own as well. Those are lost, as in LAPACK, if several large rows are of about one size.
 ///
 /// # Errors
 ///
@@ -178,6 +180,7 @@ async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Optio
 
     let (scaling, taus) = (Scaling::apply(call, &a, false).await?, Scalars::new(uplo));
     let (grading, reordering) = grading::sort_matrix(call, &a).await?;
+    let band = grading.band(band, a.rows.len());
     reduction_to_band::reduce(call, &a, band, &taus).await;
     stopwatch.lap(call, "reduction_to_band").await;
 

@@ -52,7 +52,8 @@ impl EigenOptions {
         Self { wanted: Wanted::Values(lower, upper), ..self }
     }
 
-    /// The band that the matrix is reduced to on its way. The tridiagonal solver ignores it.
+    /// The band that the matrix is reduced to on its way. It does not apply to the tridiagonal
+    /// solver, nor to a small [graded](crate::is_graded) matrix, which is more accurate without one.
     pub fn band_size(self, band: BandSize) -> Self {
         Self { band, ..self }
     }

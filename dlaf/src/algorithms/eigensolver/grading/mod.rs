@@ -10,6 +10,7 @@
 //!
 //! An ordinary matrix is recognised by a look at its diagonal, and is left alone.
 
+pub(in crate::algorithms) mod query;
 mod refactor;
 mod scales;
 
@@ -19,6 +20,17 @@ pub(super) use scales::{Grading, share_of_row};
 use crate::call::Call;
 use crate::view::{Diagonals, Permutation, View};
 use crate::{ProblemType, Scalar};
+
+/// Up to this order, a graded matrix is reduced to tridiagonal form in one stage.
+const ONE_STAGE: usize = 128;
+
+impl Grading {
+    /// A wide panel of low rank gets reflectors that are made of rounding errors, and these mix
+    /// nearby rows. That costs digits if nearby rows differ greatly, as they do in a small matrix.
+    pub fn band(self, wanted: usize, order: usize) -> usize {
+        if self == Self::Graded && order <= ONE_STAGE { 1 } else { wanted }
+    }
+}
 
 /// How the rows of a problem were reordered, if they were.
 #[derive(Default)]
