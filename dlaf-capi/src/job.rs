@@ -44,6 +44,8 @@ pub struct Eigenproblem<T> {
     pub wanted: Wanted,
     /// Its first columns get the wanted vectors, and no others are written.
     pub z: Option<Array<T>>,
+    /// Whether nothing is done if A or B is [graded](dlaf::is_graded).
+    pub declines_graded: bool,
 }
 
 /// The B of a generalized problem.
@@ -81,7 +83,7 @@ impl From<Error> for Failure {
 
 /// The four scalars. Through this trait, jobs are compiled once for both libraries.
 pub trait Element: Scalar {
-    /// Collective. An eigenproblem that is not empty gives its spectrum.
+    /// Collective. An eigenproblem gives its spectrum, unless it is empty or has been declined.
     ///
     /// # Safety
     ///
@@ -121,7 +123,7 @@ impl<T: Scalar> Job<T> {
                     let factor = factor.load(grid, order, uplo)?;
                     dlaf::gen_to_std_with(grid, problem, uplo, &mut a, &factor)
                 }
-                Task::Eigen(problem) => return problem.solve(grid, uplo, a).map(Some),
+                Task::Eigen(problem) => return problem.solve(grid, uplo, a),
             };
             pending.wait()?;
             array.store(grid, (&a, order), Some(uplo)).map_err(Failure::Storing)?;
@@ -136,7 +138,7 @@ impl<T: Scalar> Eigenproblem<T> {
         grid: &mut Grid,
         uplo: Uplo,
         mut a: Matrix<T>,
-    ) -> Result<Spectrum<T>, Failure> {
+    ) -> Result<Option<Spectrum<T>>, Failure> {
         let order = a.size().0;
         let (options, most) = match self.wanted {
             Wanted::Indices(range) => (EigenOptions::new().indices(range.clone()), range.len()),
@@ -147,6 +149,11 @@ impl<T: Scalar> Eigenproblem<T> {
         unsafe {
             let mut b =
                 self.metric.as_ref().map(|metric| metric.b.load(grid, order, uplo)).transpose()?;
+            for matrix in std::iter::once(&a).chain(&b).filter(|_| self.declines_graded) {
+                if dlaf::is_graded(grid, (uplo, matrix)).wait()? {
+                    return Ok(None);
+                }
+            }
             let pending = match self.metric.as_ref().zip(b.as_mut()) {
                 None => dlaf::eigensolver(grid, uplo, &mut a, options, z.as_mut()),
                 Some((&Metric { is_factored, problem, .. }, b)) => {
@@ -166,7 +173,7 @@ impl<T: Scalar> Eigenproblem<T> {
             if let Some((metric, b)) = self.metric.filter(|metric| !metric.is_factored).zip(b) {
                 metric.b.store(grid, (&b, order), Some(uplo)).map_err(Failure::Storing)?;
             }
-            Ok(spectrum)
+            Ok(Some(spectrum))
         }
     }
 }

@@ -2,7 +2,11 @@
  * The lines must be the same with the drop-in as without.
  *
  * ScaLAPACK's eigensolvers get offsets and source ranks wrong, and its p?sygst an offset off the
- * diagonal. The argument `plain` avoids those. The numbers do not depend on the layout. */
+ * diagonal. The argument `plain` avoids those. The numbers do not depend on the layout.
+ *
+ * With the argument `graded`, it prints the lowest eigenvalues of some graded problems instead. */
+#include <float.h>
+
 #include "support.h"
 
 #define ROUTINE(name) JOIN(JOIN(JOIN(p, TYPE), name), _)
@@ -19,7 +23,7 @@ void HERMITIAN(evd)(), HERMITIAN(evr)(), HERMITIAN(evx)(), HERMITIAN(gvx)();
 
 enum { ROOM = 200000, MOST = 64 };
 static T work[ROOM];
-static R real_work[ROOM];
+static R real_work[ROOM], lowest;
 static int integer_work[ROOM], rank;
 static const size_t LETTER = 1;
 
@@ -83,18 +87,19 @@ typedef struct {
   int n, type, il, iu, lengths[3];
   R vl, vu;
   Array a, b, z;
+  R tolerance;
 } Problem;
 
 static Problem problem(Grid grid, Layout layout, int n, char solver, char range, char uplo) {
   return (Problem){solver, 'V', range, uplo, n, 1, 1 + n / 4, n - n / 2, {ROOM, ROOM, ROOM}, 3.4, 9.4,
                    make(grid, layout, n, uplo, formula_a), make(grid, layout, n, uplo, formula_b),
-                   make(grid, layout, n, 'A', formula_b)};
+                   make(grid, layout, n, 'A', formula_b), 0};
 }
 
 /* Prints nothing without a name. Returns `info`. */
 static int solve(const char* name, Problem p) {
   int info, m = p.n, nz = p.n, *lengths = p.lengths, ifail[MOST] = {0}, clusters[MOST] = {0};
-  R w[MOST] = {0}, gaps[MOST], tolerance = 0, orfac = -1;
+  R w[MOST] = {0}, gaps[MOST], tolerance = p.tolerance, orfac = -1;
   work[0] = real_work[0] = integer_work[0] = 0;
 #define SELECTION &p.vl, &p.vu, &p.il, &p.iu
   if (p.solver == 'd')
@@ -111,6 +116,7 @@ static int solve(const char* name, Problem p) {
                    LETTER, LETTER, LETTER);
   const int columns = p.jobz == 'V' ? nz : 0;
   double values = 0;
+  lowest = w[0];
   for (int k = 0; k < m && info == 0; ++k) values += (k + 1) * w[k];
   if (!name) {}
   else if (info != 0) SAY(p.a.grid, name, info, ifail[0]);
@@ -193,6 +199,59 @@ static void least_lengths(Grid grid) {
   }
 }
 
+static double complex decaying(int i, int j) {
+  return pow(1e5, i + j) * pow(0.5, abs(i - j));
+}
+
+/* Hydrogen in Gaussians. */
+static double complex overlap(int i, int j) {
+  return pow(2 * sqrt(pow(3, i + j)) / (pow(3, i) + pow(3, j)), 1.5);
+}
+
+static double complex hamiltonian(int i, int j) {
+  const double p = 0.0004 * pow(3, i + j), t = 0.02 * (pow(3, i) + pow(3, j));
+  return overlap(i, j) * (3 * p / t - 2 * sqrt(t / M_PI));
+}
+
+/* A rod in 50 linear elements, whose last node is held by a penalty. */
+static double complex stiffness(int i, int j) {
+  return i + j == 98 ? 1e20 : i == j ? 100 : abs(i - j) == 1 ? -50 : 0;
+}
+
+static double complex mass(int i, int j) {
+  return (i + j == 98 ? 2 : i == j ? 4 : abs(i - j) == 1) / 300.0;
+}
+
+static void graded(Grid grid) {
+  const Layout layout = {{4, 4}, {0, 0}, {0, 0}, 0, 0};
+  const struct {
+    const char *name, *solvers;
+    int n;
+    Formula a, b;
+  } inputs[] = {{"3x3", "drxX", 3, decaying, decaying}, {"stiffness", "drxX", 50, stiffness, mass},
+                {"hydrogen", "gG", 32, hamiltonian, overlap}, {"rod", "gG", 50, stiffness, mass}};
+  for (int k = 0; k < 8; ++k) {
+    const int n = inputs[k / 2].n;
+    const char uplo = "UL"[k % 2];
+    /* A capital stands for the least tolerance. */
+    for (const char* solver = inputs[k / 2].solvers; *solver; ++solver) {
+      Problem p = problem(grid, layout, n, *solver | 32, 'A', uplo);
+      release(&p.a), release(&p.b);
+      p.a = make(grid, layout, n, uplo, inputs[k / 2].a), p.b = make(grid, layout, n, uplo, inputs[k / 2].b);
+      p.jobz = *solver == 'd' ? 'V' : 'N';
+      p.tolerance = *solver & 32 ? 0 : 2 * (sizeof(R) == 4 ? FLT_MIN : DBL_MIN);
+      const int info = solve(NULL, p);
+      char name[32];
+      sprintf(name, "%s %c %c", inputs[k / 2].name, uplo, *solver);
+      SAY(grid, name, info, lowest);
+    }
+  }
+  /* The tolerance alone sends nothing to ScaLAPACK. */
+  Problem p = problem(grid, layout, 20, 'g', 'A', 'U');
+  p.tolerance = 2 * FLT_MIN;
+  if (solve(NULL, p) != 0) MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
 int main(int argc, char** argv) {
   int ranks, level;
   const int plain = argc > 1 && !strcmp(argv[1], "plain");
@@ -200,6 +259,10 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, levels[JOIN(CODE_, TYPE)], &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (argc > 1 && !strcmp(argv[1], "graded")) {
+    graded(blacs_grid("Row", 1, ranks));
+    return MPI_Finalize();
+  }
   /* BLACS gives all these the same number, and all but one leave out some ranks. */
   const int shapes[][2] = {{1, 1}, {1, 2}, {3, 1}, {2, 2}};
   for (int k = 0; k < 4 && shapes[k][0] * shapes[k][1] <= ranks; ++k) {

@@ -39,6 +39,39 @@ fn the_results_and_the_codes_are_those_of_scalapack() {
 }
 
 #[test]
+fn graded_matrices_are_right_or_have_the_values_of_scalapack() {
+    // Without its last node, the rod has the modes of a chain.
+    let cosine = (std::f64::consts::PI / 50.0).cos();
+    let exact = |input: &str| match input {
+        "3x3" => 0.749_999_999_981_25,
+        "hydrogen" => -0.499_984_316_102_478_7,
+        "stiffness" => 100.0 * (1.0 - cosine),
+        _ => 15000.0 * (1.0 - cosine) / (2.0 + cosine),
+    };
+    let folder = Folder::new();
+    for (scalar, epsilon) in [('d', f64::EPSILON), ('c', f32::EPSILON.into())] {
+        folder.compile("drop_in.c", scalar, "");
+        let theirs = folder.run(2, &["./program", "graded"]);
+        let ours = folder.run(2, &[&preload(), SERVE_ALL, "./program", "graded"]);
+        let (expected, found) = (transcript(&theirs), transcript(&ours));
+        assert!(expected.len() == 24 && found.len() == 24);
+        for ((name, theirs), (_, ours)) in expected.iter().zip(&found) {
+            let (input, how) = name.split_once(' ').unwrap();
+            // The rod's lowest value is a thousandth of its highest.
+            let is_right = (ours[2] / exact(input) - 1.0).abs() <= 1e4 * epsilon;
+            let has_tolerance = how.ends_with(char::is_uppercase);
+            assert!(!has_tolerance || ours == theirs, "{scalar} {name}: {ours:?}, {theirs:?}");
+            // ScaLAPACK needs the large rows last in an upper triangle, and double precision.
+            let is_lost = has_tolerance && (how.starts_with('L') || scalar == 'c');
+            assert!(is_lost || (is_right && ours[..2] == [0.0; 2]), "{scalar} {name}: {ours:?}");
+        }
+        // ScaLAPACK's `p?sygvx` calls `p?syevx`.
+        let counts = ["evd", "evr", "evx", "gvx"].map(|rest| ours.counts(&hermitian(scalar, rest)));
+        assert_eq!(counts, [(4, 0), (4, 0), (4, 8), (5, 4)]);
+    }
+}
+
+#[test]
 fn null_pointers_give_codes_and_the_host_keeps_its_threads() {
     let folder = Folder::new();
     folder.compile("host.c", 'd', "-fopenmp -lopenblas");

@@ -116,7 +116,12 @@ impl Call {
                 }
                 _ => None,
             };
-            let problem = Eigenproblem { metric, wanted: Wanted::Indices(begin..end), z: Some(z) };
+            let problem = Eigenproblem {
+                metric,
+                wanted: Wanted::Indices(begin..end),
+                z: Some(z),
+                declines_graded: false,
+            };
             // SAFETY: the caller's promise.
             unsafe {
                 if let Some(spectrum) = opened.run(Task::Eigen(problem), info_of)? {

@@ -54,6 +54,14 @@ impl Reader<'_> {
         self.checks.number(argument.place(), value, range)
     }
 
+    fn real<T: Scalar>(&mut self, argument: Argument) -> f64 {
+        argument.require(self.checks);
+        // SAFETY: as in `value`.
+        let value: f64 = unsafe { argument.value::<T::Real>() }.map_or(0.0, Into::into);
+        self.checks.share(argument.place(), value.to_bits().cast_signed());
+        value
+    }
+
     /// A routine that does not have the argument takes the first meaning.
     fn letter<M: Copy>(&mut self, argument: Argument, meanings: &[(u8, M)]) -> M {
         let letter = self.value(argument);
@@ -113,13 +121,7 @@ impl Reader<'_> {
                 Wanted::Indices(first - 1..self.number(iu, (first.min(order), order)))
             }
             _ => {
-                let [lower, upper] = [vl, vu].map(|bound| {
-                    bound.require(self.checks);
-                    // SAFETY: as in `value`.
-                    let value: f64 = unsafe { bound.value::<T::Real>() }.map_or(0.0, Into::into);
-                    self.checks.share(bound.place(), value.to_bits().cast_signed());
-                    value
-                });
+                let [lower, upper] = [vl, vu].map(|bound| self.real::<T>(bound));
                 self.checks.require(vu.place(), lower < upper || order == 0);
                 Wanted::Values(lower, upper)
             }
@@ -136,7 +138,9 @@ impl Reader<'_> {
             is_factored: false,
             problem,
         });
-        abstol.require(self.checks);
+        // With a tolerance of its own, bisection finds more digits of some graded matrices than we
+        // do. Without one it is accurate only in norm, as `p?syevd` and `p?syevr` are.
+        let declines_graded = abstol.exists() && self.real::<T>(abstol) > 0.0;
         // Only `p?syevx` and `p?syevr` leave Z's description alone when there are no vectors.
         if b.exists() || !range.exists() {
             [iz, jz, descz].iter().for_each(|argument| argument.require(self.checks));
@@ -150,6 +154,7 @@ impl Reader<'_> {
             output.require(self.checks);
         }
         let columns = if let Wanted::Indices(range) = &wanted { range.len() } else { self.order };
-        Eigenproblem { metric, wanted, z: vectors.then(|| self.array([z, iz, jz, descz], columns)) }
+        let z = vectors.then(|| self.array([z, iz, jz, descz], columns));
+        Eigenproblem { metric, wanted, z, declines_graded }
     }
 }

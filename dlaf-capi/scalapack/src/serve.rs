@@ -1,5 +1,6 @@
 //! Deciding who does a call, and leaving its results as ScaLAPACK would.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::iter::repeat_n;
 
@@ -16,11 +17,18 @@ use crate::{reading, report, settings, workspace};
 /// The bit of `p?sygvx`'s `info` that says that B is not positive definite.
 const B_IS_INDEFINITE: c_int = 16;
 
+thread_local! {
+    /// Whether this thread is inside a call that is [left to ScaLAPACK](Outcome::Declined).
+    static IS_DECLINED: Cell<bool> = const { Cell::new(false) };
+}
+
 enum Outcome {
     Served(c_int),
     /// ScaLAPACK has refused the arguments already.
     Refused(c_int),
     Forward,
+    /// It is forwarded with all the calls that ScaLAPACK makes for it, and so has ScaLAPACK's bits.
+    Declined,
     /// It is forwarded too, but not counted.
     Query,
 }
@@ -38,6 +46,12 @@ pub unsafe fn enter<T: Element>(routine: &'static Routine, arguments: &Arguments
         let info = match outcome {
             Outcome::Served(info) | Outcome::Refused(info) => info,
             Outcome::Forward | Outcome::Query => routine.forward(arguments, arguments.list),
+            Outcome::Declined => {
+                IS_DECLINED.set(true);
+                let info = routine.forward(arguments, arguments.list);
+                IS_DECLINED.set(false);
+                info
+            }
         };
         arguments.info.write([info]);
     }
@@ -59,6 +73,7 @@ unsafe fn attempt<T: Element>(routine: &Routine, arguments: &Arguments) -> Outco
             Verdict::Null(place) => return Outcome::Served(place.info()),
             _ if is_query => return Outcome::Query,
             Verdict::Illegal(_) => return Outcome::Forward,
+            Verdict::Legal if IS_DECLINED.get() => return Outcome::Forward,
             Verdict::Legal => {}
         }
         if !arguments.work.exists() {
@@ -87,9 +102,11 @@ unsafe fn serve<T: Element>(
 ) -> Outcome {
     let (name, vectors) =
         (routine.name, matches!(job.task, Task::Eigen(Eigenproblem { z: Some(_), .. })));
+    let has_spectrum = job.order > 0 && matches!(job.task, Task::Eigen(_));
     // SAFETY: the arrays have been found legal, and the outputs have the documented lengths.
     unsafe {
         match T::run(job, ranks) {
+            Ok(None) if has_spectrum => Outcome::Declined,
             Ok(spectrum) => {
                 write_outputs(arguments, spectrum.as_ref(), vectors.then_some(ranks));
                 Outcome::Served(0)
