@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use crate::Error;
 use crate::channel::{Channel, Group};
 use crate::raw::Comm;
+use crate::turn::Turn;
 
 /// Pads a list of batches' names.
 const NO_BATCH: u64 = 0;
@@ -48,6 +49,7 @@ impl Clones {
         count: usize,
     ) -> Result<Vec<Arc<Channel>>, Error> {
         let name = self.meet(parent, group.size)?;
+        let _turn = Turn::take(name, parent, group.size)?;
         let mut clones = Vec::new();
         let mut clone = || {
             let channel = Arc::new(Channel::new(parent.duplicate()?, group.clone()));

@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use crate::raw::check;
 use crate::{Error, Origin, process};
 
-/// How long a rank that exits with a failure waits for the others to finalize too. The launcher ends
-/// them once it has gone, and if all have failed alike, one may yet have to say why.
-const GRACE: Duration = Duration::from_secs(2);
+/// How long a rank that may be on its way out with a failure waits for the others to end too. The
+/// launcher ends them once it has gone, and if all have failed alike, one may yet have to say why.
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
 
 /// The process in which MPI was first seen running.
 static ORIGIN: OnceLock<Origin> = OnceLock::new();
@@ -33,7 +33,7 @@ pub(crate) trait User: Send + Sync {
     fn close(&self);
     /// Waits until it has made its last MPI call. Collective.
     fn finish(&self);
-    /// Whether it was dropped on a thread that could only close it.
+    /// Whether it was dropped unfinished, and it is now up to the next user's start to finish it.
     fn is_orphan(&self) -> bool;
 }
 

@@ -12,16 +12,18 @@ use futures::channel::oneshot;
 use futures::future::Shared;
 use mpi::Threading;
 use mpi::topology::{Communicator, SimpleCommunicator};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::mpsc;
 
 use crate::channel::Group;
 use crate::clones::Clones;
 use crate::engine::{Demand, Engine, Next, Traffic};
-use crate::environment::{self, Entry, User};
+use crate::environment::{self, Entry, GRACE, User};
 use crate::message::Transfer;
 use crate::raw::Comm;
-use crate::{Error, Lane, Origin, without_unwinding};
+use crate::{Error, Lane, Origin, piece_of_work, without_unwinding};
+
+const WHO: &str = "the MPI thread";
 
 /// How an [`Executor`] works.
 #[derive(Clone)]
@@ -52,9 +54,12 @@ impl Default for Settings {
 
 /// Makes the MPI calls of all grids of one runtime.
 ///
-/// Dropping it is collective: it leaves its grids, and waits until their calls have ended and the
-/// other ranks have left them too. The same happens at the start of `MPI_Finalize`. On a thread
-/// that may not call MPI, the rest is left to the next executor's start, or to `MPI_Finalize`.
+/// Dropping it is collective: it leaves its grids, and ends when their calls have ended and the
+/// other ranks have left them too. The same happens at the start of `MPI_Finalize`.
+///
+/// If the others are late, its own thread does the rest, so that a rank which has failed can get on
+/// to its exit. On a thread that may not call MPI, the rest is left to the next executor's start, or
+/// to `MPI_Finalize`.
 pub struct Executor {
     core: Arc<Core>,
     world: Option<Lane>,
@@ -71,7 +76,9 @@ pub(crate) struct Core {
     pub closing: Closing,
     /// Below `MPI_THREAD_SERIALIZED`, the one thread that may call MPI.
     only_thread: Option<ThreadId>,
-    pub clones: Clones,
+    pub clones: Arc<Clones>,
+    /// Whether the thread has ended.
+    ended: Arc<(Mutex<bool>, Condvar)>,
     pub origin: Origin,
     orphaned: AtomicBool,
     demand: Arc<Demand>,
@@ -129,6 +136,13 @@ impl Executor {
         Lane::spawn(&self.core, Comm::of(host), &group, 0)
     }
 
+    /// Starts to leave its grids, and never waits.
+    pub fn close(&self) {
+        if self.core.origin.check().is_ok() {
+            self.core.close();
+        }
+    }
+
     /// How many communicators this executor has made and not yet freed.
     pub fn live_communicators(&self) -> usize {
         self.core.clones.count()
@@ -141,7 +155,7 @@ impl Drop for Executor {
             return;
         }
         self.core.close();
-        if self.core.check_thread().is_ok() {
+        if self.core.check_thread().is_ok() && self.core.can_finish_within(GRACE) {
             self.core.finish();
             environment::leave(&*self.core);
         } else {
@@ -167,13 +181,16 @@ impl Core {
             tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(refused)?;
         let tasks = tokio.handle().clone();
         let (keep_thread, released) = oneshot::channel();
-        let serve = async {
-            match own_engine {
-                Some(engine) => engine.serve().await,
-                None => _ = released.await,
-            }
+        let (clones, ended) = (Arc::<Clones>::default(), Arc::<(Mutex<bool>, Condvar)>::default());
+        let (to_free, to_tell) = (Arc::clone(&clones), Arc::clone(&ended));
+        let serve = async move {
+            let Some(engine) = own_engine else { return released.await.unwrap_or(()) };
+            engine.serve().await;
+            piece_of_work(WHO, || to_free.free_all());
+            *to_tell.0.lock() = true;
+            to_tell.1.notify_all();
         };
-        let run = move || without_unwinding("the MPI thread", || tokio.block_on(serve));
+        let run = move || without_unwinding(WHO, || tokio.block_on(serve));
         let thread = thread::Builder::new().name("dlaf-mpi".into());
         let thread = thread.spawn(run).map_err(refused)?;
 
@@ -186,7 +203,8 @@ impl Core {
             tasks,
             closing: closing.shared(),
             only_thread,
-            clones: Clones::default(),
+            clones,
+            ended,
             origin: Origin::default(),
             orphaned: false.into(),
             demand,
@@ -199,6 +217,13 @@ impl Core {
             true => Ok(()),
             false => Err(environment::wrong_thread()),
         }
+    }
+
+    /// Waits for the thread to end, unless there is no way to finish but to do its work.
+    fn can_finish_within(&self, time: Duration) -> bool {
+        let (ended, signal) = &*self.ended;
+        let mut ended = ended.lock();
+        self.needs_caller() || !signal.wait_while_for(&mut ended, |ended| !*ended, time).timed_out()
     }
 
     /// Posts what is queued, if it is up to the caller to do so.
@@ -250,7 +275,7 @@ impl User for Core {
     }
 
     fn is_orphan(&self) -> bool {
-        self.orphaned.load(Ordering::Acquire)
+        self.orphaned.load(Ordering::Acquire) && self.can_finish_within(Duration::ZERO)
     }
 }
 

@@ -24,6 +24,7 @@ mod process;
 mod raw;
 mod ring;
 mod stall;
+mod turn;
 mod window;
 
 pub use alarm::{abort, future_without_unwinding, panic_message, without_unwinding};
