@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 use dlaf_gpu::Diagonals;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use crate::call::Request;
+use crate::call::{Call, Change, Request};
 use crate::kernel::Blend;
-use crate::matrix::{Axis, Tile};
+use crate::matrix::{Axis, Role, Tile};
 use crate::view::{View, blend, chunks};
 use crate::{Error, Grid, Matrix, Result, Scalar, Tiling, Uplo};
 
@@ -52,10 +52,8 @@ impl Region {
         let end = end.ok_or_else(|| {
             Error::invalid(format!("offset {:?} is beyond any array", self.offset))
         })?;
-        match self.tiling.has_block_size() {
-            true => self.tiling.axes::<T>(grid, end),
-            false => Err(Error::invalid("the array's tiling has no block size")),
-        }
+        self.tiling.require_block_size()?;
+        self.tiling.axes::<T>(grid, end)
     }
 }
 
@@ -103,10 +101,13 @@ impl<T: Scalar> Matrix<T> {
             (local.as_ptr().cast_mut(), local.dim(), local.strides()),
         );
         let mut request = Request::new(grid, "copy_from_block_cyclic");
-        let matrix = match region.triangle.is_some() || region.columns < self.size().1 {
-            true => request.write("the matrix", self),
-            false => request.overwrite("the matrix", self),
+        let (part, contents) = (Change::of(Role::Opaque), self.contents());
+        let change = match region.triangle {
+            _ if region.columns < self.size().1 => part.leaving(contents),
+            Some(uplo) => part.leaving(contents.given(uplo)),
+            None => Change::overwrite(),
         };
+        let matrix = request.write("the matrix", self, change);
         // SAFETY: `local` is borrowed until this returns, and is only read.
         unsafe { transfer(request, (region, loan), View::from(matrix), Way::In) }
     }
@@ -129,7 +130,7 @@ impl<T: Scalar> Matrix<T> {
             (local.as_mut_ptr(), local.dim(), local.strides()),
         );
         let mut request = Request::new(grid, "copy_to_block_cyclic");
-        let matrix = View::from(request.read("the matrix", self));
+        let matrix = View::from(request.read("the matrix", self, Role::Opaque));
         // SAFETY: `local` is borrowed exclusively until this returns.
         unsafe { transfer(request, (region, loan), matrix, Way::Out) }
     }
@@ -215,7 +216,7 @@ unsafe fn transfer<T: Scalar>(
         Some(Uplo::Upper) => Diagonals::UPPER,
     };
     let matrix = matrix.in_cols(0..matrix.cols.len().min(region.columns));
-    let pending = request.start(async move |call| {
+    let body = async move |call: Call| {
         let Ok(loan) = loan else { return };
         // Tiles come as they are finished, and their call may yet fail.
         if way == Way::Out && !call.inputs_succeed().await {
@@ -236,6 +237,7 @@ unsafe fn transfer<T: Scalar>(
                 }
             }
         }
-    });
-    pending.wait()
+    };
+    // Unwinding would end the borrow while workers still use the array.
+    dlaf_comm::without_unwinding("a copy of a borrowed array", || request.start(body).wait())
 }

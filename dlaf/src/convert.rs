@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, ShapeBuilder, s};
 use parking_lot::Mutex;
 
-use crate::call::Request;
+use crate::call::{Change, Request};
+use crate::matrix::{Role, Undo};
 use crate::task::Urgency::Bulk;
 use crate::view::{View, redistribute};
 use crate::{Device, Error, Grid, Matrix, Result, Scalar, Tiling, kernel, node};
@@ -29,6 +30,7 @@ impl<T: Scalar> Matrix<T> {
     ///
     /// # Errors
     ///
+    /// [`Error::InvalidArgument`] if the grid has several ranks and `tiling` states no block size,
     /// [`Error::ShapeMismatch`] if some rank's part has the wrong size, or as [`Matrix::from_fn`].
     ///
     /// # Examples
@@ -39,7 +41,8 @@ impl<T: Scalar> Matrix<T> {
     /// let a = dlaf::Matrix::from_fn(&grid, (3, 3), |i, j| (10 * i + j) as f64)?;
     /// let part = a.to_local_array()?;
     /// assert_eq!(part.dim(), (a.local_rows().len(), a.local_cols().len()));
-    /// let b = dlaf::Matrix::from_local_array(&mut grid, a.size(), dlaf::Tiling::new(), part.view())?;
+    /// let tiling = dlaf::Tiling::new().block_size(a.block_size().0, a.block_size().1);
+    /// let b = dlaf::Matrix::from_local_array(&mut grid, a.size(), tiling, part.view())?;
     /// assert_eq!(b.to_array(&mut grid)?, a.to_array(&mut grid)?);
     /// # Ok::<(), dlaf::Error>(())
     /// ```
@@ -49,7 +52,9 @@ impl<T: Scalar> Matrix<T> {
         tiling: Tiling,
         part: ArrayView2<T>,
     ) -> Result<Self> {
-        let made = Self::blank(grid, size, tiling).and_then(|mut matrix| {
+        // A part in other blocks often has the same shape, and would be taken in the wrong order.
+        let stated = if grid.shape() == (1, 1) { Ok(()) } else { tiling.require_block_size() };
+        let made = stated.and_then(|()| Self::blank(grid, size, tiling)).and_then(|mut matrix| {
             let (rows, cols) = (matrix.rows, matrix.cols);
             let (found, expected) = (part.dim(), (rows.local_len(), cols.local_len()));
             if found != expected {
@@ -106,8 +111,9 @@ impl<T: Scalar> Matrix<T> {
     pub fn to_device(&self, grid: &mut Grid, device: &Device) -> Result<Self> {
         let mut copy = Self::blank_on(device, self.family(), (self.rows, self.cols))?;
         let mut request = Request::new(grid, "to_device");
-        let from = View::from(request.read("the matrix", self));
-        let to = View::from(request.write("the copy", &mut copy));
+        let from = View::from(request.read("the matrix", self, Role::Opaque));
+        let made = Change::overwrite().leaving(self.contents()).undo(Undo::Never);
+        let to = View::from(request.write("the copy", &mut copy, made));
         let _ = request
             .start(async move |call| redistribute(&call, kernel::Blend::COPY, &from, &to).await);
         Ok(copy)
@@ -120,7 +126,7 @@ impl<T: Scalar> Matrix<T> {
     /// The error of the call that wrote the matrix last, or [`Error::OutOfMemory`].
     pub fn to_array(&self, grid: &mut Grid) -> Result<Array2<T>> {
         let mut request = Request::new(grid, "to_array");
-        let a = View::from(request.read("the matrix", self));
+        let a = View::from(request.read("the matrix", self, Role::Opaque));
         let whole = zeros(self.size()).unwrap_or_else(|error| {
             request.require(Err(error));
             Array2::zeros((0, 0))

@@ -6,8 +6,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why something failed. A collective call gives the same value on every rank.
 ///
 /// Its texts are for people, and may change. Only the operand's letter in
-/// [`NotFinite`](Error::NotFinite) is meant to be compared.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// [`NotFinite`](Error::NotFinite) is meant to be compared. A refusal that a later call inherits
+/// also names the call in which it arose, and a failure of the system that only some ranks have met
+/// names one of them and its host. Such notes make no difference to equality.
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A matrix that must be positive definite is not.
@@ -147,6 +149,22 @@ pub enum Error {
     },
 }
 
+/// Starts the note on where an inherited refusal arose.
+const ARISEN_IN: &str = " (in the earlier call to ";
+/// Starts the note on which rank has met a failure.
+const MET_ON: &str = " (met by rank ";
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        #[derive(serde::Serialize)]
+        struct Fields(#[serde(with = "Wire")] Error);
+        let fields = |error: &Self| postcard::to_allocvec(&Fields(error.clone().without_notes()));
+        fields(self) == fields(other)
+    }
+}
+
+impl Eq for Error {}
+
 /// How ranks tell each other an [`Error`], without serde becoming part of the interface.
 #[derive(serde::Serialize, serde::Deserialize)]
 #[serde(remote = "Error")]
@@ -184,6 +202,41 @@ impl From<dlaf_gpu::Error> for Error {
 impl Error {
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidArgument { reason: reason.into() }
+    }
+
+    /// A refusal by the call `name`, as later calls inherit it.
+    pub(crate) fn arisen_in(mut self, name: &str) -> Self {
+        self.text().into_iter().for_each(|text| text.push_str(&format!("{ARISEN_IN}{name})")));
+        self
+    }
+
+    /// A failure that not all ranks have met. Those of the arithmetic are no rank's fault.
+    pub(crate) fn met_on(mut self, rank: usize, host: &str) -> Self {
+        let is_local = matches!(self, Self::File { .. } | Self::Gpu { .. } | Self::System { .. });
+        let text = self.text().filter(|_| is_local);
+        text.into_iter().for_each(|text| text.push_str(&format!("{MET_ON}{rank} on {host})")));
+        self
+    }
+
+    fn without_notes(mut self) -> Self {
+        if let Some(text) = self.text() {
+            let starts = [ARISEN_IN, MET_ON].into_iter().filter_map(|note| text.find(note));
+            text.truncate(starts.min().unwrap_or(text.len()));
+        }
+        self
+    }
+
+    /// Where it has room for notes. A disagreement names its call and ranks anyway.
+    fn text(&mut self) -> Option<&mut String> {
+        match self {
+            Self::NotSquare { matrix: text, .. }
+            | Self::ShapeMismatch { matrix: text, .. }
+            | Self::InvalidArgument { reason: text }
+            | Self::File { reason: text, .. }
+            | Self::Gpu { reason: text }
+            | Self::System { reason: text } => Some(text),
+            _ => None,
+        }
     }
 
     pub(crate) fn from_comm(error: dlaf_comm::Error) -> Self {

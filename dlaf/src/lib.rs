@@ -59,7 +59,7 @@ mod scalar;
 pub mod testing;
 
 pub use algorithms::{
-    BandSize, Diagonal, Norm, Op, ProblemType, Reflectors, Side, Triangular, Uplo, add, cholesky,
+    BandSize, Diagonal, Norm, Op, ProblemType, Reflectors, Side, Triangular, add, cholesky,
     cholesky_solve, conjugate_transpose, copy, gen_to_std, gen_to_std_with, hermitian_multiply,
     hermitian_norm, hermitian_rank_k_update, inverse_from_cholesky, multiply, norm,
     reduction_to_band, scale, transpose, triangular_inverse, triangular_multiply, triangular_solve,
@@ -76,7 +76,7 @@ pub use error::{Error, Result};
 pub use grid::{Grid, RankOrder};
 pub use io::{FileInfo, FileWriter, MatrixFile};
 pub use kernel::Kernel;
-pub use matrix::{Matrix, Tiling};
+pub use matrix::{Matrix, Tiling, Uplo};
 pub use num_complex::Complex;
 pub use runtime::{Runtime, RuntimeOptions};
 pub use scalar::{Scalar, ScalarType};

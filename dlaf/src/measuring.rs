@@ -3,8 +3,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::call::Request;
+use crate::call::{Change, Request};
 use crate::kernel::{Operand, Outline, Side};
+use crate::matrix::Role;
 use crate::matrix::Tile;
 use crate::ndarray::{Array2, ShapeBuilder};
 use crate::task::Urgency::Bulk;
@@ -75,7 +76,7 @@ pub fn communicate<T: Scalar>(grid: &mut Grid, pattern: Pattern, a: &mut Matrix<
     {
         request.require(Err(Error::invalid("the ranks' parts of the matrix differ")));
     }
-    let a = View::from(request.write("A", a));
+    let a = View::from(request.write("A", a, Change::of(Role::General)));
     request.start(async move |call| {
         let (from_first, last) = ((call.lines(call.ranks()).0, 0), call.ranks() - 1);
         for j in a.cols.local() {

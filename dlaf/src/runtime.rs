@@ -6,16 +6,18 @@ use std::time::Duration;
 use dlaf_comm::{Ballot, Executor, Settings};
 use mpi::topology::Communicator;
 
-use crate::call::Request;
+use crate::call::{Report, Request, common_verdict};
 use crate::device::{DirectGpu, Gpus};
 use crate::grid::RankOrder;
 use crate::kernel::Kernels;
+use crate::matrix::Failure;
 use crate::node::Node;
 use crate::services::{Grain, Services};
 use crate::task::{Disturbance, Workers};
 use crate::{Device, Error, Grid, Kernel, Result};
 
 const MOST_THREADS: usize = 4096;
+const STALL_WARNING: &str = "DLAF_STALL_WARNING";
 
 /// Settings for [`Runtime::with_options`].
 #[derive(Clone, Default)]
@@ -25,6 +27,7 @@ pub struct RuntimeOptions {
     kernel: Kernel,
     cuda_aware_mpi: bool,
     timeline: bool,
+    stall_warning: Option<Duration>,
     /// The tests' stand-in for CUDA.
     pub(crate) platform: Option<Arc<dyn dlaf_gpu::Platform>>,
     pub(crate) messages: Settings,
@@ -63,11 +66,24 @@ impl RuntimeOptions {
         Self { timeline, ..self }
     }
 
-    /// How long a call may make no progress before a [`tracing`](https://docs.rs/tracing) warning
-    /// names it, and the message and rank that it waits for. The default is a minute. The call goes on waiting.
-    pub fn stall_warning(mut self, after: Duration) -> Self {
-        self.messages.stall_warning = after;
-        self
+    /// How long a call may make no progress before a warning names it, and the message and rank that
+    /// it waits for. The call goes on waiting. The default is `DLAF_STALL_WARNING` seconds, or a minute.
+    ///
+    /// The warning goes to the program's [`tracing`](https://docs.rs/tracing) subscriber, and to
+    /// standard error if none takes it.
+    pub fn stall_warning(self, after: Duration) -> Self {
+        Self { stall_warning: Some(after), ..self }
+    }
+
+    fn stall_delay(&self) -> Result<Duration> {
+        let setting = std::env::var_os(STALL_WARNING).filter(|text| !text.is_empty());
+        let (None, Some(text)) = (self.stall_warning, setting) else {
+            return Ok(self.stall_warning.unwrap_or(self.messages.stall_warning));
+        };
+        let seconds = text.to_str().and_then(|text| text.trim().parse().ok());
+        seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
+            Error::invalid(format!("{STALL_WARNING} is {text:?}, which is no number of seconds"))
+        })
     }
 }
 
@@ -78,7 +94,7 @@ impl std::fmt::Debug for RuntimeOptions {
             .field("kernel", &self.kernel)
             .field("cuda_aware_mpi", &self.cuda_aware_mpi)
             .field("record_timeline", &self.timeline)
-            .field("stall_warning", &self.messages.stall_warning)
+            .field("stall_warning", &self.stall_warning)
             .finish()
     }
 }
@@ -91,11 +107,12 @@ impl std::fmt::Debug for RuntimeOptions {
 ///
 /// **Dropping a runtime is collective**, and is the only destructor here that waits: it finishes
 /// the calls that were made, and leaves its grids. Their handles then give
-/// [`Error::RuntimeEnded`].
+/// [`Error::RuntimeEnded`]. If the other ranks have not left within two seconds, the MPI thread waits
+/// for them alone.
 pub struct Runtime {
-    // In the order in which they end: calls need workers until their last message has completed.
-    pub(crate) executor: Option<Executor>,
+    // In the order in which they end. The workers stay until the last call has.
     workers: Workers,
+    pub(crate) executor: Option<Executor>,
     services: Arc<Services>,
     options: RuntimeOptions,
     node: Node,
@@ -107,7 +124,8 @@ impl Runtime {
     ///
     /// # Errors
     ///
-    /// If `DLAF_KERNEL` names no kernel that this processor can run.
+    /// If `DLAF_KERNEL` names no kernel that this processor can run, or `DLAF_STALL_WARNING` is no
+    /// number of seconds.
     pub fn new() -> Result<Self> {
         Self::with_options(RuntimeOptions::new())
     }
@@ -116,7 +134,8 @@ impl Runtime {
     ///
     /// # Errors
     ///
-    /// If the number of threads is out of range, or this processor cannot run the kernel.
+    /// If the number of threads is out of range, this processor cannot run the kernel, or as
+    /// [`Runtime::new`].
     ///
     /// # Examples
     ///
@@ -131,6 +150,7 @@ impl Runtime {
             let reason = format!("{threads} threads; a runtime has from 1 to {MOST_THREADS}");
             return Err(Error::invalid(reason));
         }
+        options.messages.stall_warning = options.stall_delay()?;
         let workers = Workers::default();
         options.messages.demand = Arc::clone(&workers.demand);
         options.messages.traffic = Arc::default();
@@ -186,7 +206,8 @@ impl Runtime {
     ///
     /// If the workers cannot be started.
     pub fn local_grid(&mut self) -> Result<Grid> {
-        self.equip(dlaf_comm::Grid::local(), &[self.node])
+        self.start_workers(&[self.node])?;
+        Ok(self.equip(dlaf_comm::Grid::local(), &[self.node]))
     }
 
     /// A grid of all ranks of `MPI_COMM_WORLD`, in row-major order. Collective, and blocks.
@@ -195,7 +216,7 @@ impl Runtime {
     ///
     /// If `rows·cols` is not the number of ranks, ranks ask for different grids, or one has
     /// dropped its runtime. That last can be noticed only if this runtime started MPI, or has made
-    /// such a grid before. A failure to start the workers reaches its own rank alone.
+    /// such a grid before. [`Error::System`] if any rank cannot start its workers.
     ///
     /// # Examples
     ///
@@ -331,24 +352,36 @@ impl Runtime {
         Ok(self.executor.insert(executor))
     }
 
-    /// Has the ranks of a new grid tell each other about their nodes.
+    /// Has the ranks of a new grid tell each other about their nodes, and whether their workers run.
     fn introduce(&mut self, mut grid: dlaf_comm::Grid) -> Result<Grid> {
         self.node.process = self.world_rank()? as u64;
-        let (opening, mine) =
-            (grid.open(Ballot::new("grid")), bytemuck::bytes_of(&self.node).to_vec());
-        let all = grid.block_on(async { Ok(opening.await?.pipeline.all_gather(mine).await) });
-        let all = all.map_err(Error::from_comm)?;
+        let opening = grid.open(Ballot::new("grid"));
+        let pipeline = grid.block_on(opening).map_err(Error::from_comm)?.pipeline;
+        let all = grid.block_on(pipeline.all_gather(bytemuck::bytes_of(&self.node).to_vec()));
         let nodes: Vec<Node> =
             all.chunks(size_of::<Node>()).map(bytemuck::pod_read_unaligned).collect();
-        self.equip(grid, &nodes)
+        let failure = self.start_workers(&nodes).err().map(|error| Failure::new(0, error));
+        let verdict = common_verdict(&pipeline, failure.map(|failure| Report::new(true, failure)));
+        grid.block_on(verdict).map_err(|failure| failure.error)?;
+        Ok(self.equip(grid, &nodes))
     }
 
-    fn equip(&mut self, grid: dlaf_comm::Grid, nodes: &[Node]) -> Result<Grid> {
+    fn start_workers(&mut self, nodes: &[Node]) -> Result<()> {
         let threads = *self.options.threads.get_or_insert_with(|| self.node.share_of_cores(nodes));
-        self.workers.grow_to(threads)?;
+        self.workers.grow_to(threads)
+    }
+
+    fn equip(&mut self, grid: dlaf_comm::Grid, nodes: &[Node]) -> Grid {
         let grid = Grid::new(grid, Arc::clone(&self.services), nodes);
         self.node.grids = grid.id + 1;
-        Ok(grid)
+        grid
+    }
+}
+
+impl Drop for Runtime {
+    /// The grids are left first, since a call on one may wait for ranks that have yet to hear of that.
+    fn drop(&mut self) {
+        self.executor.iter().for_each(Executor::close);
     }
 }
 

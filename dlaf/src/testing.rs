@@ -7,7 +7,7 @@ pub use dlaf_gpu::stand_in::{Chip, Quirks, StandIn};
 
 use crate::matrix::Courier;
 use crate::services::Grain;
-use crate::{Matrix, Runtime, RuntimeOptions, Scalar};
+use crate::{Matrix, Pending, Runtime, RuntimeOptions, Scalar};
 
 /// Cuts messages into pieces of `bytes`, as otherwise happens only beyond a gibibyte.
 pub fn with_message_pieces(mut options: RuntimeOptions, bytes: usize) -> RuntimeOptions {
@@ -53,6 +53,11 @@ pub fn before_each_message(
 ) -> RuntimeOptions {
     options.messages.before_posting = Some(Arc::new(hook));
     options
+}
+
+/// Blocks until a call has ended. Unlike [`Pending::wait`], this gives no matrix back.
+pub fn wait_without_looking<V>(pending: &Pending<V>) {
+    pending.wait_without_looking();
 }
 
 /// How many communicators the runtime has made and not yet freed.

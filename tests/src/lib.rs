@@ -54,13 +54,7 @@ pub fn on_ranks(ranks: usize, body: impl FnOnce()) {
             .write_all(format!("{FINISHED}\n").as_bytes())
             .expect("it is a pipe");
     }
-    let (program, thread) =
-        (env::current_exe().expect("the test has a path"), std::thread::current());
-    let test = thread.name().expect("the test harness names its threads");
-    let output = launch(
-        ranks,
-        [program.as_os_str(), "--exact".as_ref(), test.as_ref(), "--nocapture".as_ref()],
-    );
+    let output = launch_this_test(ranks);
     let (stdout, stderr) =
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let how = if output.status.code() == Some(124) { "hung" } else { "failed" };
@@ -71,6 +65,29 @@ pub fn on_ranks(ranks: usize, body: impl FnOnce()) {
         "not every rank ran the test:\n{stdout}"
     );
     print!("{stderr}");
+}
+
+/// Like [`on_ranks`], for a `body` that may end its process. `judge` gets the job's exit status, which
+/// is never that of the time limit, and its standard error.
+pub fn to_the_end(ranks: usize, body: impl FnOnce(), judge: impl FnOnce(Option<i32>, &str)) {
+    if env::var_os(INSIDE).is_some() {
+        return body();
+    }
+    let output = launch_this_test(ranks);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    print!("{stderr}");
+    assert!(
+        !stderr.contains("timeout: sending signal") && output.status.code() != Some(124),
+        "hung"
+    );
+    judge(output.status.code(), &stderr);
+}
+
+fn launch_this_test(ranks: usize) -> Output {
+    let (program, thread) =
+        (env::current_exe().expect("the test has a path"), std::thread::current());
+    let test = thread.name().expect("the test harness names its threads");
+    launch(ranks, [program.as_os_str(), "--exact".as_ref(), test.as_ref(), "--nocapture".as_ref()])
 }
 
 /// The folder of real inputs, which are other people's and not in the repository.

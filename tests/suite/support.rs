@@ -8,7 +8,7 @@ use dlaf::mpi::traits::{Communicator, CommunicatorCollectives};
 use dlaf::ndarray::Array2;
 use dlaf::testing::{Chip, StandIn, with_fine_grain, with_stand_in};
 use dlaf::{Grid, Runtime, RuntimeOptions, Scalar, ScalarType, Tiling, Uplo};
-pub use dlaf_tests::on_ranks;
+pub use dlaf_tests::{on_ranks, to_the_end};
 
 pub use crate::matrices::*;
 pub use crate::reference::{C64, Dense};

@@ -2,6 +2,7 @@
 
 use super::in_place::InPlace;
 use crate::call::Call;
+use crate::matrix::{Kind, Role};
 use crate::view::{Next, Partition, View, check_input, herk, potrf, trsm_right};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
@@ -33,7 +34,7 @@ pub fn cholesky<T: Scalar>(grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Pe
 }
 
 pub(super) fn start<T: Scalar>(grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Pending {
-    InPlace::new(grid, "cholesky", uplo, ("A", a))
+    InPlace::new(grid, "cholesky", uplo, ("A", a), (Role::Hermitian(uplo), Kind::Factor))
         .start(async |call, a| factor(&call, "A", &a).await)
 }
 

@@ -6,7 +6,7 @@
 use num_complex::Complex;
 
 use super::*;
-use crate::{Grid, Matrix, Pending};
+use crate::{Grid, Matrix, Pending, Uplo};
 
 macro_rules! table {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)? = $start:path;)+) => {

@@ -2,8 +2,9 @@
 
 use num_complex::Complex;
 
-use crate::call::Request;
+use crate::call::{Change, Request};
 use crate::kernel::Blend;
+use crate::matrix::Role;
 use crate::view::{Diagonals, View, redistribute};
 use crate::{Grid, Matrix, Op, Pending, Scalar};
 
@@ -136,7 +137,15 @@ pub(super) fn start_add<T: Scalar>(
     request.choice("operation", op);
     let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
     request.require_shape(("B", b.size()), op.size(a.size()), &[("A", a.size())]);
-    let (a, b) = (op.apply(request.read("A", a)), View::from(request.scaled_by(beta, "B", b)));
+    // A multiple of a matrix holds the same kind of thing, and a sum is a general matrix.
+    let (role, change) = match (alpha == Complex::ZERO, beta == Complex::ZERO) {
+        (true, _) => (Role::Opaque, scaling(beta, b)),
+        (false, true) => {
+            (Role::Opaque, Change::overwrite().leaving(a.contents().transposed_if(op != Op::None)))
+        }
+        (false, false) => (Role::General, Change::of(Role::General)),
+    };
+    let (a, b) = (op.apply(request.read("A", a, role)), View::from(request.write("B", b, change)));
     let how = Blend { alpha, conjugate: a.conjugate, beta, within: Diagonals::ALL };
     request.start(async move |call| match alpha == Complex::ZERO {
         true => b.scale(&call, beta, Diagonals::ALL),
@@ -147,6 +156,12 @@ pub(super) fn start_add<T: Scalar>(
 pub(super) fn start_scale<T: Scalar>(grid: &mut Grid, alpha: T, a: &mut Matrix<T>) -> Pending {
     let mut request = Request::new(grid, "scale");
     let alpha = request.factor("alpha", alpha);
-    let a = View::from(request.scaled_by(alpha, "A", a));
+    let change = scaling(alpha, a);
+    let a = View::from(request.write("A", a, change));
     request.start(async move |call| a.scale(&call, alpha, Diagonals::ALL))
+}
+
+fn scaling<T>(factor: Complex<f64>, a: &Matrix<T>) -> Change {
+    let change = Change::scaled_by(factor);
+    if factor == Complex::ZERO { change } else { change.leaving(a.contents()) }
 }

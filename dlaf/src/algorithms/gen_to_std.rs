@@ -3,6 +3,7 @@
 use super::in_place::InPlace;
 use crate::call::Call;
 use crate::kernel::Form;
+use crate::matrix::{Kind, Role};
 use crate::view::{
     Diagonals, Factor, Next, Partition, View, add, check_input, check_result, check_triangle, copy,
     gemm, hegst, her2k, hermitian_copy, product, trsm_left, trsm_right,
@@ -77,10 +78,11 @@ pub(super) fn start<T: Scalar>(
     a: &mut Matrix<T>,
     b: &Matrix<T>,
 ) -> Pending {
-    let (size, mut call) = (a.size(), InPlace::new(grid, "gen_to_std", uplo, ("A", a)));
+    let (size, hermitian) = (a.size(), (Role::Hermitian(uplo), Kind::Hermitian));
+    let mut call = InPlace::new(grid, "gen_to_std", uplo, ("A", a), hermitian);
     call.request.choice("problem type", problem);
     call.request.require_shape(("B", b.size()), size, &[("A", size)]);
-    let l = uplo.view(call.request.read("B", b));
+    let l = uplo.view(call.request.read("B", b, Role::Factor(uplo)));
     call.start(async move |call, a| {
         check_input(&call, "A", &a);
         reduce(&call, problem, &a, &l).await;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::in_place::InPlace;
 use crate::call::Call;
 use crate::kernel::{self, Blend, Form};
+use crate::matrix::{Kind, Role};
 use crate::view::{
     Diagonals, Factor, Next, View, blend, check_result, check_triangle, gemm, herk, trsm_left,
 };
@@ -66,7 +67,8 @@ pub(super) fn start_triangular<T: Scalar>(
     diagonal: Diagonal,
     a: &mut Matrix<T>,
 ) -> Pending {
-    let mut call = InPlace::new(grid, "triangular_inverse", uplo, ("A", a));
+    let change = (diagonal.role(uplo), a.contents().inverse(uplo));
+    let mut call = InPlace::new(grid, "triangular_inverse", uplo, ("A", a), change);
     call.request.choice("diagonal", diagonal);
     call.start(async move |call, a| invert_triangle(&call, &a, diagonal.form()).await)
 }
@@ -76,8 +78,14 @@ pub(super) fn start_from_cholesky<T: Scalar>(
     uplo: Uplo,
     a: &mut Matrix<T>,
 ) -> Pending {
-    InPlace::new(grid, "inverse_from_cholesky", uplo, ("A", a))
-        .start(async |call, a| invert_square(&call, &a).await)
+    InPlace::new(
+        grid,
+        "inverse_from_cholesky",
+        uplo,
+        ("A", a),
+        (Role::Factor(uplo), Kind::Hermitian),
+    )
+    .start(async |call, a| invert_square(&call, &a).await)
 }
 
 async fn invert_triangle<T: Scalar>(call: &Call, a: &View<T>, form: Form) {

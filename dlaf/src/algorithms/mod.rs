@@ -26,7 +26,7 @@ pub use gen_to_std::{gen_to_std, gen_to_std_with};
 pub use inverse::{inverse_from_cholesky, triangular_inverse};
 pub use multiply::{hermitian_multiply, hermitian_rank_k_update, multiply};
 pub use norm::{Norm, hermitian_norm, norm};
-pub use options::{Diagonal, Op, ProblemType, Side, Triangular, Uplo};
+pub use options::{Diagonal, Op, ProblemType, Side, Triangular};
 pub use reduction_to_band::{BandSize, reduction_to_band};
 pub use reflectors::Reflectors;
 pub use triangular::{cholesky_solve, triangular_multiply, triangular_solve};

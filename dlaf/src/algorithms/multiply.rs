@@ -9,9 +9,9 @@ use num_complex::Complex;
 
 use super::in_place::InPlace;
 use super::triangular::require_fit;
-use crate::call::{Call, Request};
+use crate::call::{Call, Change, Request};
 use crate::kernel::Blend;
-use crate::matrix::Axis;
+use crate::matrix::{Axis, Kind, Role};
 use crate::view::{Diagonals, Factor, Next, View, blend, gemm, herk};
 use crate::{Grid, Matrix, Op, Pending, Scalar, Side, Uplo};
 
@@ -117,8 +117,9 @@ pub(super) fn start<T: Scalar>(
     let shapes = [("A", a.size()), ("B", b.size())];
     request.require_shape(shapes[1], op_b.size((k, n)), &shapes[..1]);
     request.require_shape(("C", c.size()), (m, n), &shapes);
-    let (a, b) = (op_a.apply(request.read("A", a)), op_b.apply(request.read("B", b)));
-    let c = View::from(request.scaled_by(beta, "C", c));
+    let role = Role::General.unless(alpha == Complex::ZERO);
+    let (a, b) = (op_a.apply(request.read("A", a, role)), op_b.apply(request.read("B", b, role)));
+    let c = View::from(request.write("C", c, Change::scaled_by(beta)));
     request.start(async move |call| {
         let steps = steps(&call, alpha, [a.view.cols, b.view.rows], &c);
         let panel = |k| a.map(|a| a.in_cols(k).beside(&call, &c));
@@ -142,9 +143,11 @@ pub(super) fn start_hermitian<T: Scalar>(
     require_fit(&mut request, side, a, b);
     request.require_shape(("C", c.size()), b.size(), &[("B", b.size())]);
     // B·A is the transpose of Aᵀ·Bᵀ, and each transposition of A conjugates it.
-    let (right, a) = (side == Side::Right, uplo.view(request.read("A", a)));
-    let b = Factor::from(View::from(request.read("B", b)).t_if(right));
-    let c = View::from(request.scaled_by(beta, "C", c)).t_if(right);
+    let (right, unread) = (side == Side::Right, alpha == Complex::ZERO);
+    let a = uplo.view(request.read("A", a, Role::Hermitian(uplo).unless(unread)));
+    let b =
+        Factor::from(View::from(request.read("B", b, Role::General.unless(unread))).t_if(right));
+    let c = View::from(request.write("C", c, Change::scaled_by(beta))).t_if(right);
     request.start(async move |call| {
         let steps = steps(&call, alpha, [a.cols, b.view.rows], &c);
         let panel =
@@ -160,13 +163,15 @@ pub(super) fn start_rank_k<T: Scalar>(
     beta: f64,
     (uplo, c): (Uplo, &mut Matrix<T>),
 ) -> Pending {
-    let (order, mut call) =
-        (c.size().0, InPlace::new(grid, "hermitian_rank_k_update", uplo, ("C", c)));
+    let (order, change) =
+        (c.size().0, (Role::Hermitian(uplo).unless(beta == 0.0), Kind::Hermitian));
+    let mut call = InPlace::new(grid, "hermitian_rank_k_update", uplo, ("C", c), change);
     call.request.choice("operation", op);
     call.request.choice("alpha and beta", (alpha, beta));
     let expected = op.size((order, op.size(a.size()).1));
     call.request.require_shape(("A", a.size()), expected, &[("C", (order, order))]);
-    let a = op.apply(call.request.read("A", a)).conjugate_if(uplo == Uplo::Upper);
+    let a = call.request.read("A", a, Role::General.unless(alpha == 0.0));
+    let a = op.apply(a).conjugate_if(uplo == Uplo::Upper);
     call.start(async move |call, c| {
         c.clear_imaginary_diagonal(&call);
         c.scale(&call, beta.into(), Diagonals::LOWER);

@@ -1,6 +1,7 @@
 //! Matrix norms.
 
 use crate::call::{Call, Entries, Request};
+use crate::matrix::Role;
 use crate::view::{Diagonals, Total, View};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
@@ -71,7 +72,7 @@ pub(super) fn start<T: Scalar>(
     request.choice("norm", norm);
     request.choice("triangle", uplo);
     request.run_on(a.device());
-    let (size, a) = (a.size(), request.read("A", a));
+    let (size, a) = (a.size(), request.read("A", a, uplo.map_or(Role::General, Role::Hermitian)));
     let parts = match uplo {
         None => vec![(View::from(a).t_if(norm == Norm::Infinity), Entries::ALL)],
         Some(uplo) => {

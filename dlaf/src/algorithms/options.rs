@@ -1,21 +1,10 @@
 //! The arguments that choose among an algorithm's variants.
 
-use crate::Scalar;
 use crate::call::{Request, Reserved};
 use crate::kernel::{self, Form};
+use crate::matrix::Role;
 use crate::view::{Factor, Triangle, View};
-
-/// The triangle of a Hermitian or triangular matrix that holds its entries.
-///
-/// The other triangle is neither read nor written. On the diagonal of a Hermitian matrix or a
-/// Cholesky factor, imaginary parts count as zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Uplo {
-    /// The diagonal and below.
-    Lower,
-    /// The diagonal and above.
-    Upper,
-}
+use crate::{Scalar, Uplo};
 
 impl Uplo {
     /// The named triangle as a lower one.
@@ -74,6 +63,10 @@ pub enum Diagonal {
 }
 
 impl Diagonal {
+    pub(super) fn role(self, uplo: Uplo) -> Role {
+        if self == Self::Unit { Role::UnitTriangular(uplo) } else { Role::Triangular(uplo) }
+    }
+
     /// A lower triangle with this diagonal.
     pub(super) fn form(self) -> Form {
         let diagonal =
@@ -112,6 +105,10 @@ impl Triangular {
     /// With this diagonal.
     pub fn diagonal(self, diagonal: Diagonal) -> Self {
         Self { diagonal, ..self }
+    }
+
+    pub(super) fn role(self) -> Role {
+        self.diagonal.role(self.uplo)
     }
 
     pub(super) fn declare(self, request: &mut Request) {

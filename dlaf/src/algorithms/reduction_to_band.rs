@@ -3,6 +3,7 @@
 use super::in_place::InPlace;
 use super::reflectors::Scalars;
 use crate::call::{Call, Request};
+use crate::matrix::{Kind, Role};
 use crate::view::{
     Diagonals, Next, Partition, Scaling, View, add_product, check_input, check_result, geqrt, hemm,
     her2k, inner_product, make_unit_lower, product,
@@ -80,7 +81,11 @@ pub(super) fn start<T: Scalar>(
     band: BandSize,
 ) -> Reflectors<T> {
     let band = band.for_matrix(a);
-    let mut call = InPlace::new(grid, "reduction_to_band", uplo, ("A", a));
+    // A band that fills the matrix leaves no room for reflectors.
+    let kind =
+        if band.saturating_add(1) < a.size().0 { Kind::Reduced(band) } else { Kind::Hermitian };
+    let mut call =
+        InPlace::new(grid, "reduction_to_band", uplo, ("A", a), (Role::Hermitian(uplo), kind));
     declare_band(&mut call.request, band);
     let scalars = Scalars::new(uplo);
     let kept = scalars.clone();

@@ -2,7 +2,8 @@
 
 use num_complex::Complex;
 
-use crate::call::{Call, Request};
+use crate::call::{Call, Change, Request};
+use crate::matrix::Role;
 use crate::view::{
     Diagonals, Next, Triangle, View, check_finite, check_result, check_triangle, gemm, trsm_left,
 };
@@ -124,7 +125,8 @@ pub(super) fn start<T: Scalar>(
     how.declare(&mut request);
     let alpha = request.factor("alpha", alpha);
     require_fit(&mut request, how.side, a, b);
-    let (a, b) = how.on_the_left(request.read("A", a), request.scaled_by(alpha, "B", b));
+    let a = request.read("A", a, how.role().unless(alpha == Complex::ZERO));
+    let (a, b) = how.on_the_left(a, request.write("B", b, Change::scaled_by(alpha)));
     request.start(async move |call| {
         if alpha == Complex::ZERO {
             return b.fill(&call, 0.0, Diagonals::ALL);
@@ -147,7 +149,8 @@ pub(super) fn start_cholesky_solve<T: Scalar>(
     let mut request = Request::new(grid, "cholesky_solve");
     request.choice("triangle", uplo);
     require_fit(&mut request, Side::Left, a, b);
-    let (l, b) = (uplo.factor(uplo.view(request.read("A", a))), View::from(request.write("B", b)));
+    let l = uplo.factor(uplo.view(request.read("A", a, Role::Factor(uplo))));
+    let b = View::from(request.write("B", b, Change::of(Role::General)));
     request.start(async move |call| {
         check_finite(&call, "B", &b);
         solve(&call, ("A", &l), &b.kept()).await;

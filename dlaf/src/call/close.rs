@@ -1,43 +1,81 @@
 //! Closing a call: every rank learns the same verdict.
 
+use std::num::NonZeroU64;
+
+use dlaf_comm::Pipeline;
+use serde::{Deserialize, Serialize};
+
 use super::Call;
-use crate::matrix::{Failure, Verdict};
+use crate::matrix::{Failure, Start, Verdict};
 
-/// A failure, and whether it is the call's own rather than an input's.
-type Report = (bool, Failure);
+/// What a rank sends for the length of its report if it has none. Zero means nothing.
+const SUCCEEDED: u64 = u64::MAX;
 
-/// An input's failure comes before what it may have caused; then the earliest call wins, then the
-/// lowest index, and then the lowest rank.
-fn foremost(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
-    reports.into_iter().min_by(|(a_own, a), (b_own, b)| {
-        (a_own, a.call, a.error.precedence()).cmp(&(b_own, b.call, b.error.precedence()))
-    })
+/// A failure that one rank knows of.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// Whether it is the call's own rather than an input's.
+    own: bool,
+    failure: Failure,
+    host: String,
+}
+
+impl Report {
+    pub fn new(own: bool, failure: Failure) -> Self {
+        Self { own, failure, host: sysinfo::System::host_name().unwrap_or_default() }
+    }
+
+    /// An input's failure comes before what it may have caused; then the earliest call wins, and then
+    /// the lowest index. Of equals, the lowest rank's is taken.
+    fn precedence(&self) -> impl Ord + use<> {
+        let (class, matrix, first, second) = self.failure.error.precedence();
+        (self.own, self.failure.call, class, matrix.to_owned(), first, second)
+    }
 }
 
 impl Call {
     pub(super) async fn close(self, number: u64) -> Verdict {
         let mut reports = Vec::new();
         for input in &self.0.inputs {
-            reports.extend(input.verdict().await.err().map(|failure| (false, failure)));
+            let failure = input.verdict().await.err();
+            reports.extend(failure.map(|failure| Report::new(false, failure.inherited())));
         }
-        reports.extend(
-            self.0.error.lock().take().map(|error| (true, Failure { call: number, error })),
-        );
-
-        let encode = |report| postcard::to_allocvec(&report).expect("an error is plain data");
-        let mut mine = foremost(reports).map(encode).unwrap_or_default();
-        let lengths = self.0.pipeline.all_gather((mine.len() as u64).to_le_bytes().to_vec()).await;
-        let lengths: Vec<_> =
-            lengths.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).collect();
-        let longest = lengths.iter().copied().max().unwrap_or(0) as usize;
-        if longest == 0 {
-            return Ok(());
+        if let Some(error) = self.0.error.lock().take() {
+            let refused = self.0.outcome.start_now() != Some(Start::Running);
+            let refused = refused.then(|| self.0.name.into());
+            reports.push(Report::new(true, Failure { call: number, error, refused }));
         }
-        mine.resize(longest, 0);
-        let all = self.0.pipeline.all_gather(mine).await;
-        let sent = all.chunks(longest).zip(lengths).filter(|&(_, length)| length > 0);
-        let reports =
-            sent.map(|(bytes, _)| postcard::from_bytes(bytes).expect("all ranks run this code"));
-        foremost(reports).map_or(Ok(()), |(_, failure)| Err(failure))
+        let mine = reports.into_iter().min_by_key(Report::precedence);
+        let verdict = common_verdict(&self.0.pipeline, mine).await;
+        assert!(verdict.is_err() || !self.is_doomed(), "a failure has its cause on some rank");
+        verdict
     }
+}
+
+/// Gives all ranks the foremost of their failures. Unless all have met it, it says who has.
+pub(crate) async fn common_verdict(pipeline: &Pipeline, mine: Option<Report>) -> Verdict {
+    let mine = mine.map(|report| postcard::to_allocvec(&report).expect("an error is plain data"));
+    let word = mine.as_ref().map_or(SUCCEEDED, |report| report.len() as u64);
+    let words = pipeline.all_gather(word.to_le_bytes().to_vec()).await;
+    let length = |&word| {
+        let word = NonZeroU64::new(u64::from_le_bytes(word)).expect("every rank has reported");
+        (word.get() != SUCCEEDED).then_some(word.get() as usize)
+    };
+    let lengths: Vec<_> = words.as_chunks().0.iter().map(length).collect();
+    let Some(&longest) = lengths.iter().flatten().max() else { return Ok(()) };
+
+    let mut mine = mine.unwrap_or_default();
+    mine.resize(longest, 0);
+    let all = pipeline.all_gather(mine).await;
+    let sent = all.chunks(longest).enumerate().filter(|&(rank, _)| lengths[rank].is_some());
+    let decode = |bytes| postcard::from_bytes::<Report>(bytes).expect("all ranks run this code");
+    let reports: Vec<_> = sent.map(|(rank, bytes)| (rank, decode(bytes))).collect();
+    let foremost = reports.iter().min_by_key(|(_, report)| report.precedence());
+    let (rank, Report { failure, host, .. }) = foremost.expect("some rank has sent one");
+    let alike = reports.iter().filter(|(_, other)| other.failure.error == failure.error).count();
+    let mut failure = failure.clone();
+    if alike < pipeline.size() {
+        failure.error = failure.error.met_on(*rank, host);
+    }
+    Err(failure)
 }

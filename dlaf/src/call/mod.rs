@@ -12,6 +12,7 @@ mod exchange;
 mod launch;
 mod message;
 mod mosaic;
+mod operand;
 mod pending;
 mod reflect;
 mod request;
@@ -27,10 +28,12 @@ use dlaf_comm::{Line, Order, Pipeline, Shape};
 use dlaf_gpu::Diagonals;
 use parking_lot::Mutex;
 
+pub(crate) use close::{Report, common_verdict};
 pub(crate) use elementwise::Entries;
 pub(crate) use mosaic::{Mosaic, Spot};
+pub(crate) use operand::{Change, Reserved};
 pub use pending::Pending;
-pub(crate) use request::{Request, Reserved};
+pub(crate) use request::Request;
 pub(crate) use values::Findings;
 
 use crate::kernel::Kernels;
@@ -197,6 +200,12 @@ impl Call {
 
     fn is_doomed(&self) -> bool {
         self.0.outcome.is_doomed()
+    }
+
+    /// Says that the body goes on to change the operand that it has [spared](crate::matrix::Undo)
+    /// so far. All ranks come here, or none.
+    pub fn stop_sparing(&self) {
+        self.0.outcome.stop_sparing();
     }
 
     pub fn fail(&self, error: Error) {

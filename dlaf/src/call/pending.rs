@@ -4,8 +4,6 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
-use futures::FutureExt;
-
 use crate::matrix::Outcome;
 use crate::{Matrix, Result};
 
@@ -13,6 +11,10 @@ use crate::{Matrix, Result};
 ///
 /// The work goes on whether or not this is kept, and dropping it never waits. A failure also
 /// reaches every later call that reads a matrix that this one writes.
+///
+/// A call that is refused for its arguments changes no entry, and nor do the calls that were queued
+/// on its results. Once waiting has returned the refusal, its matrices are as they were. All ranks
+/// wait before they try again, or the retry is a [`Disagreement`](crate::Error::Disagreement).
 ///
 /// ```
 /// # let mut runtime = dlaf::Runtime::new()?;
@@ -32,12 +34,17 @@ pub struct Pending<V = ()> {
 impl<V: Clone> Pending<V> {
     /// Blocks until the call has ended on all ranks, and gives the same result as they get.
     pub fn wait(&self) -> Result<V> {
-        pollster::block_on(self.result())
+        pollster::block_on(self.receive())
     }
 
-    pub(crate) async fn result(&self) -> Result<V> {
-        self.outcome.verdict().await.map_err(|failure| failure.error)?;
+    async fn receive(&self) -> Result<V> {
+        self.outcome.receive().await.map_err(|failure| failure.error)?;
         Ok(self.value.get().expect("the body has run").clone())
+    }
+
+    /// The value for another call's body, which learns of a failure from its operands.
+    pub(crate) async fn value(&self) -> Option<V> {
+        self.outcome.verdict().await.ok().and(self.value.get().cloned())
     }
 }
 
@@ -47,14 +54,14 @@ impl<V> Pending<V> {
         self.outcome.is(&matrix.pending().outcome)
     }
 
-    /// Gives the call's outcome to a matrix that only it fills, even if the call was refused.
-    pub(crate) fn answer_for<T>(&self, matrix: &mut Matrix<T>) {
-        matrix.history.get_mut().outcome = Some(self.outcome.clone());
+    #[cfg(feature = "internal-testing")]
+    pub(crate) fn wait_without_looking(&self) {
+        let _ = pollster::block_on(self.outcome.verdict());
     }
 
     /// Whether [`Pending::wait`] would return at once.
     pub fn is_finished(&self) -> bool {
-        self.outcome.verdict().now_or_never().is_some()
+        self.outcome.verdict_now().is_some()
     }
 }
 
@@ -63,7 +70,7 @@ impl<T> Matrix<T> {
     /// has failed only on a rank that found no memory for the matrix.
     pub fn pending(&self) -> Pending {
         let made = || Outcome::ended(self.tiles.as_ref().map(drop).map_err(Clone::clone));
-        let outcome = self.history.lock().outcome.clone().unwrap_or_else(made);
+        let outcome = self.history.lock().outcome().unwrap_or_else(made);
         Pending { outcome, value: Arc::new(().into()) }
     }
 }
@@ -73,7 +80,7 @@ impl<V: Clone + Send + Sync + 'static> IntoFuture for Pending<V> {
     type IntoFuture = Pin<Box<dyn Future<Output = Result<V>> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move { self.result().await })
+        Box::pin(async move { self.receive().await })
     }
 }
 

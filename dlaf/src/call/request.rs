@@ -1,4 +1,4 @@
-//! Starting a call: its ballot, its places in the tile queues, and the task that runs its body.
+//! Starting a call: its ballot, its conditions, and the task that runs its body.
 
 use std::fmt::{Debug, Display};
 use std::panic::AssertUnwindSafe;
@@ -6,38 +6,30 @@ use std::sync::{Arc, OnceLock};
 
 use dlaf_comm::{Ballot, Opening};
 use futures::FutureExt;
-use futures::channel::oneshot;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use num_complex::Complex;
 use parking_lot::Mutex;
 
 use super::{Call, Pending, State, panic_error};
 use crate::kernel::SerialBlas;
-use crate::matrix::{Axis, CallId, Failure, History, Outcome, Tile, Verdict};
-use crate::task::{Admission, Mode, Priority};
+use crate::matrix::{Failure, Fallout, Judge, Outcome, Start};
+use crate::task::{Admission, Priority};
 use crate::{Device, Error, Grid, Matrix, Result, Scalar};
 
 /// A call that is being described. Nothing here waits, and nothing returns early: a rank with a
 /// bad argument must still vote, or the others would never hear of it.
 pub(crate) struct Request<'g> {
-    grid: &'g mut Grid,
-    id: CallId,
-    admission: Result<Admission>,
-    ballot: Ballot,
+    pub(super) grid: &'g mut Grid,
+    pub(super) admission: Result<Admission>,
+    pub(super) ballot: Ballot,
     objection: Option<Error>,
-    inputs: Vec<Outcome>,
+    /// An operand that holds something else than it is taken for. Other objections come first.
+    pub(super) misuse: Option<Error>,
+    pub(super) inputs: Vec<Outcome>,
+    pub(super) fallout: Fallout,
+    pub(super) judge: Judge,
     /// That of the matrix that the call writes.
     device: Device,
-    outcome: Outcome,
-    decide: oneshot::Sender<Verdict>,
-}
-
-/// One place in the queue of each of a matrix's tiles on this rank.
-pub(crate) struct Reserved<T> {
-    pub rows: Axis,
-    pub cols: Axis,
-    /// Empty if this rank objects to the call, whose body then never runs.
-    pub tiles: Vec<Tile<T>>,
 }
 
 /// An operand's name and size.
@@ -45,12 +37,22 @@ type Shaped<'n> = (&'n str, (usize, usize));
 
 impl<'g> Request<'g> {
     pub fn new(grid: &'g mut Grid, name: &'static str) -> Self {
-        let id = CallId { grid: grid.id, number: grid.comm.next_call() };
         let allowed = grid.comm.check_thread().map_err(Error::from_comm);
-        let admission = allowed.and_then(|()| grid.family.services.scheduler.admit());
-        let (decide, outcome) = Outcome::open();
-        let (ballot, inputs, device) = (Ballot::new(name), Vec::new(), Device::HOST);
-        Self { grid, id, admission, ballot, objection: None, inputs, device, outcome, decide }
+        Self {
+            admission: allowed.and_then(|()| grid.family.services.scheduler.admit()),
+            grid,
+            ballot: Ballot::new(name),
+            objection: None,
+            misuse: None,
+            inputs: Vec::new(),
+            fallout: Fallout::default(),
+            judge: Outcome::open(),
+            device: Device::HOST,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.ballot.call()
     }
 
     /// An argument that all ranks must agree on.
@@ -98,101 +100,9 @@ impl<'g> Request<'g> {
         }
     }
 
-    pub fn read<T: Scalar>(&mut self, name: &'static str, matrix: &Matrix<T>) -> Reserved<T> {
-        self.operand(name, matrix, Mode::Read)
-    }
-
-    pub fn write<T: Scalar>(&mut self, name: &'static str, matrix: &mut Matrix<T>) -> Reserved<T> {
-        self.device = matrix.device().clone();
-        self.operand(name, matrix, Mode::Write)
-    }
-
-    /// For a call that reads none of the old entries, and so makes a failed matrix good.
-    pub fn overwrite<T: Scalar>(
-        &mut self,
-        name: &'static str,
-        matrix: &mut Matrix<T>,
-    ) -> Reserved<T> {
-        let earlier = self.inputs.len();
-        let reserved = self.write(name, matrix);
-        self.inputs.truncate(earlier);
-        reserved
-    }
-
-    /// For a call that starts by multiplying the matrix by `factor`.
-    pub fn scaled_by<T: Scalar>(
-        &mut self,
-        factor: Complex<f64>,
-        name: &'static str,
-        matrix: &mut Matrix<T>,
-    ) -> Reserved<T> {
-        if factor == Complex::ZERO {
-            self.overwrite(name, matrix)
-        } else {
-            self.write(name, matrix)
-        }
-    }
-
     /// Has a call that writes no matrix run on a device.
     pub fn run_on(&mut self, device: &Device) {
         self.device = device.clone();
-    }
-
-    fn describe<T: Scalar>(&mut self, name: &'static str, matrix: &Matrix<T>) {
-        let (size, block) = (matrix.size(), matrix.block_size());
-        self.ballot.item("scalar type", name, format_args!("{:?}", T::TYPE));
-        self.ballot.item(
-            "device",
-            name,
-            if matrix.device().is_gpu() { "a GPU" } else { "the host" },
-        );
-        self.ballot.item("size", name, format_args!("{}x{}", size.0, size.1));
-        self.ballot.item("block size", name, format_args!("{}x{}", block.0, block.1));
-        self.ballot.item("source rank", name, format_args!("{:?}", matrix.source_rank()));
-    }
-
-    fn operand<T: Scalar>(
-        &mut self,
-        name: &'static str,
-        matrix: &Matrix<T>,
-        mode: Mode,
-    ) -> Reserved<T> {
-        let at_home = matrix.family().mixes_with(&self.grid.family);
-        let mut history = matrix.history.lock();
-        match matrix.family().id {
-            _ if !at_home => self.ballot.item("grid", name, "a foreign grid"),
-            id if id == self.grid.family.id => self.ballot.item("grid", name, "this grid"),
-            id => self.ballot.item("grid", name, format_args!("grid {id}")),
-        }
-        self.describe(name, matrix);
-        self.ballot.item("history", name, history.describe(mode == Mode::Write));
-
-        let mut reserved = Reserved { rows: matrix.rows, cols: matrix.cols, tiles: Vec::new() };
-        let refusal = match at_home {
-            true => self.admission.as_ref().err().cloned(),
-            false => Some(Error::invalid(format!(
-                "{name} was made by another runtime, or on other ranks, or on these in another order"
-            ))),
-        };
-        if let Some(error) = refusal {
-            // The call never touches the matrix, but its readers must not take it for the result.
-            // Once the runtime has ended there are none, and the entries can still be fetched.
-            if mode == Mode::Write && error != Error::RuntimeEnded {
-                history.outcome = Some(Outcome::ended(Err(error.clone())));
-            }
-            self.require(Err(error));
-        } else {
-            match &matrix.tiles {
-                Ok(tiles) => reserved.tiles = tiles.iter().map(|tile| tile.reserve(mode)).collect(),
-                Err(error) => self.require(Err(error.clone())),
-            }
-            self.inputs.extend(history.outcome.clone());
-            match mode {
-                Mode::Read => history.add_reader(self.id),
-                Mode::Write => *history = History::written_by(self.id, self.outcome.clone()),
-            }
-        }
-        reserved
     }
 
     /// Votes and queues for a pipeline. The body runs on the workers once all ranks have agreed.
@@ -231,18 +141,25 @@ impl<'g> Request<'g> {
         self.start(async |_| ()).wait()
     }
 
-    fn start_boxed(self, body: Body) -> Outcome {
-        let Self { grid, id, admission, ballot, objection, inputs, device, outcome, decide } = self;
+    fn start_boxed(mut self, body: Body) -> Outcome {
+        let misuse = self.misuse.take();
+        self.require(misuse.map_or(Ok(()), Err));
+        let Self { grid, admission, ballot, objection, inputs, mut fallout, judge, device, .. } =
+            self;
+        let (name, number) = (ballot.call(), grid.comm.next_call());
         let admission = match admission {
             Ok(admission) => admission,
-            Err(error) => return Outcome::ended(Err(error)),
+            Err(error) => return Outcome::refused_here(name, error, fallout),
         };
-        let pending = outcome.clone();
-        let (name, opening) = (ballot.call(), grid.comm.open(ballot));
+        let (outcome, opening) = (judge.outcome().clone(), grid.comm.open(ballot));
         let services = Arc::clone(&grid.family.services);
         grid.family.services.scheduler.spawn(Priority::Control, async move {
             let verdict = match opening.await {
                 Ok(Opening { pipeline, objection: vetoed }) => {
+                    let starts = join_all(inputs.iter().map(Outcome::start)).await;
+                    let runs = !vetoed && starts.iter().all(|&start| start == Start::Running);
+                    judge.start(if runs { Start::Running } else { Start::Refused });
+                    fallout.causes.extend(inputs.iter().cloned());
                     let state = State {
                         services,
                         pipeline,
@@ -250,27 +167,28 @@ impl<'g> Request<'g> {
                         age: admission.call,
                         steps: Mutex::default(),
                         launches: Mutex::default(),
-                        outcome: outcome.clone(),
+                        outcome: judge.outcome().clone(),
                         inputs,
                         error: Mutex::new(objection),
                     };
                     let call = Call(Arc::new(state), device);
-                    call.run_body((!vetoed).then_some(body)).await;
-                    call.close(id.number).await
+                    call.run_body(runs.then_some(body)).await;
+                    call.close(number).await
                 }
                 // This waits for no input: ranks that disagree may have them in a cycle.
-                Err(refusal) => Err(Failure { call: id.number, error: Error::from_comm(refusal) }),
+                Err(refusal) => {
+                    judge.start(Start::Unmatched);
+                    drop(body);
+                    Err(Failure::new(number, Error::from_comm(refusal)))
+                }
             };
-            if verdict.is_err() {
-                outcome.doom();
-            }
-            let _ = decide.send(verdict);
+            judge.end(verdict, fallout);
             drop(admission);
         });
         if grid.comm.needs_caller() {
-            let _ = grid.comm.block_on(pending.verdict());
+            let _ = grid.comm.block_on(outcome.verdict());
         }
-        pending
+        outcome
     }
 }
 

@@ -25,7 +25,7 @@ impl Call {
     /// Waits for the tasks so far, and joins what they have found on all ranks. If the call has
     /// failed on any rank, all get nothing. So no body goes on to steer by garbage.
     ///
-    /// `join` must keep a positive number positive, as a sum or a maximum does.
+    /// `join` is a sum or a maximum.
     pub async fn settle(
         &self,
         findings: &Findings<Vec<f64>>,
@@ -34,9 +34,9 @@ impl Call {
         self.catch_up().await;
         let failed = self.is_doomed() || self.0.inputs.iter().any(Outcome::is_doomed);
         let mut mine = std::mem::take(&mut *findings.lock());
-        mine.push(f64::from(u8::from(failed)));
+        mine.push(if failed { f64::INFINITY } else { 1.0 });
         let mut all = self.all_reduce(mine, join).await;
-        if all.pop() != Some(0.0) {
+        if !all.pop().is_some_and(f64::is_normal) {
             self.0.outcome.doom();
             return None;
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::s;
 use num_complex::Complex;
 
-use crate::call::Request;
+use crate::call::{Change, Request};
 use crate::kernel::{self, block_in};
 use crate::matrix::Span;
 use crate::task::Urgency::Bulk;
@@ -47,7 +47,7 @@ pub(super) fn fill<T: Scalar>(
     let together =
         move |a: &Span, b: &Span| b.start - a.end <= gap && a.start / run_len == b.start / run_len;
     let mut request = Request::new(grid, "read");
-    let a = View::from(request.overwrite("the matrix", matrix));
+    let a = View::from(request.write("the matrix", matrix, Change::overwrite()));
     let filled = request.start(async move |call| {
         let Some(file) = file else { return };
         let a = a.t_if(file.lanes() == Lanes::Rows);

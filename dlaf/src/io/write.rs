@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::draft::Draft;
 use super::{Shape, fault, hdf5, matrix_market, npy};
 use crate::call::Request;
+use crate::matrix::Role;
 use crate::task::Urgency::Bulk;
 use crate::view::View;
 use crate::{Grid, Matrix, Result, Scalar};
@@ -107,7 +108,7 @@ impl FileWriter {
         let (rows, cols) = matrix.size();
         let mut request = Request::new(grid, "FileWriter::matrix");
         request.require(self.begin::<T>(dataset, Shape::Matrix(rows, cols)));
-        let a = View::from(request.read("the matrix", matrix));
+        let a = View::from(request.read("the matrix", matrix, Role::Opaque));
         let (path, encoder) =
             (Arc::clone(&self.path), self.output.as_ref().map(|output| Arc::clone(&output.0)));
         let written = request.start(async move |call| {

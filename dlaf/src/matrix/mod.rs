@@ -3,8 +3,10 @@
 mod access;
 mod axis;
 mod budget;
+mod contents;
 mod courier;
 mod history;
+mod outcome;
 mod tile;
 mod tiling;
 
@@ -17,8 +19,11 @@ use parking_lot::Mutex;
 pub(crate) use access::{Accesses, GpuAccess, Held, granted};
 pub(crate) use axis::{Axis, Holder, Span};
 use budget::Charge;
+pub use contents::Uplo;
+pub(crate) use contents::{Contents, Kind, Role};
 pub(crate) use courier::Courier;
-pub(crate) use history::{CallId, Failure, History, Outcome, Verdict};
+pub(crate) use history::{History, OperandId, Touch, Undo, Write};
+pub(crate) use outcome::{Failure, Fallout, Judge, Outcome, Start, Verdict};
 pub(crate) use tile::Tile;
 pub use tiling::Tiling;
 pub(crate) use tiling::{default_block, is_too_fine, needs_square_copy};
@@ -34,13 +39,17 @@ use crate::{Device, Error, Grid, Result, Scalar};
 ///
 /// A call that fails leaves the matrices that it writes *failed*. They give that error to whatever
 /// reads them, until [`Matrix::fill_with`] or a call such as [`copy`](crate::copy) gives them all
-/// new entries.
+/// new entries. After a call that was only [refused](crate::Pending), they are as they were.
+///
+/// A matrix knows what the last call has left in a triangle, such as a factor, reflectors or nothing
+/// usable, and so does a copy of it. A call that would take it for something else is refused with
+/// [`Error::InvalidArgument`]. Entries that you have filled in or read are taken on trust.
 pub struct Matrix<T> {
     pub(crate) rows: Axis,
     pub(crate) cols: Axis,
     /// This rank's tiles, a tile column at a time, or why it has no memory for them.
     pub(crate) tiles: Result<Vec<Tile<T>>>,
-    pub(crate) history: Mutex<History>,
+    pub(crate) history: Arc<Mutex<History>>,
     device: Device,
     charge: Charge,
 }
@@ -123,7 +132,7 @@ impl<T: Scalar> Matrix<T> {
         match tiles {
             Err(error) if (rows.line.len, cols.line.len) == (1, 1) => Err(error),
             tiles => {
-                let (history, device) = (Mutex::default(), device.clone());
+                let (history, device) = (Arc::default(), device.clone());
                 Ok(Self { rows, cols, tiles, history, device, charge })
             }
         }
@@ -136,7 +145,7 @@ impl<T: Scalar> Matrix<T> {
         };
         let (tiles, charge) =
             (Ok(local_spans(rows, cols).map(tile).collect()), Charge::nothing(family));
-        Self { rows, cols, tiles, history: Mutex::default(), device: Device::HOST, charge }
+        Self { rows, cols, tiles, history: Arc::default(), device: Device::HOST, charge }
     }
 
     /// The matrix, if this rank has its memory.
@@ -149,7 +158,7 @@ impl<T: Scalar> Matrix<T> {
     ///
     /// This waits until earlier calls are done with this rank's tiles. No messages are sent, but
     /// all ranks must do it at the same point in their calls. A matrix that never got its memory
-    /// stays failed; make a new one.
+    /// stays failed; make a new one. In a forked child, filling fails the matrix.
     ///
     /// ```
     /// # let mut runtime = dlaf::Runtime::new()?;
@@ -170,13 +179,16 @@ impl<T: Scalar> Matrix<T> {
 
     /// Gives new entries to each of this rank's tiles in turn.
     pub(crate) fn overwrite(&mut self, mut fill: impl FnMut(Span, Span, ArrayViewMut2<T>)) {
+        if let Err(error) = self.check_process() {
+            return self.history.lock().filled(Err(error));
+        }
         self.mark_unfinished();
         let mut courier = Courier::default();
         let mut tiles = local_spans(self.rows, self.cols).zip(self.tiles.iter().flatten());
         let filled =
             tiles.try_for_each(|((i, j), tile)| courier.deliver(tile, |block| fill(i, j, block)));
-        *self.history.get_mut() =
-            filled.and(courier.finish()).map_or_else(History::failed, |()| History::default());
+        let filled = filled.and(courier.finish());
+        self.history.lock().filled(filled);
     }
 
     /// All of this rank's tiles at once, of a matrix on the host.
@@ -186,18 +198,30 @@ impl<T: Scalar> Matrix<T> {
         tiles.map(|tile| tile.write().wait().expect("a matrix's memory is there")).collect()
     }
 
-    /// The matrix counts as failed until its history is reset, so that one whose filling panics
+    /// The matrix counts as failed until it has been filled, so that one whose filling panics
     /// is not mistaken for a good one.
     fn mark_unfinished(&mut self) {
-        *self.history.get_mut() =
-            History::failed(Error::invalid("a matrix was only partly filled"));
+        let mut history = self.history.lock();
+        history.close_books();
+        history.filled(Err(Error::invalid("a matrix was only partly filled")));
+    }
+
+    /// A forked child has no threads to finish the calls that hold tiles, and no GPU.
+    fn check_process(&self) -> Result<()> {
+        match self.family().services.scheduler.origin.is_forked() {
+            true => Err(Error::from_comm(dlaf_comm::Error::Forked)),
+            false => Ok(()),
+        }
     }
 
     /// Waits for the call that wrote it last, then shows each of this rank's tiles in turn.
     pub(crate) fn inspect(&self, mut look: impl FnMut(Span, Span, ArrayView2<T>)) -> Result<()> {
-        let outcome = self.history.lock().outcome.clone();
+        let outcome = self.history.lock().outcome();
         if let Some(outcome) = outcome {
-            pollster::block_on(outcome.verdict()).map_err(|failure| failure.error)?;
+            pollster::block_on(outcome.receive()).map_err(|failure| failure.inherited().error)?;
+        }
+        if self.device.is_gpu() {
+            self.check_process()?;
         }
         let tiles = self.tiles.as_ref().map_err(Error::clone)?;
         let mut courier = Courier::default();
@@ -249,6 +273,10 @@ impl<T> Matrix<T> {
     /// The columns that this rank has entries of, ascending.
     pub fn local_cols(&self) -> Vec<usize> {
         self.cols.local().flat_map(|span| span.range()).collect()
+    }
+
+    pub(crate) fn contents(&self) -> Contents {
+        self.history.lock().contents()
     }
 
     pub(crate) fn family(&self) -> &Arc<Family> {

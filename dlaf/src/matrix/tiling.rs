@@ -30,8 +30,10 @@ impl Tiling {
         Self { source: (row, col), ..self }
     }
 
-    pub(crate) fn has_block_size(self) -> bool {
-        self.block.is_some()
+    /// For the tiling of an array that the program has dealt over the ranks itself.
+    pub(crate) fn require_block_size(self) -> Result<()> {
+        let reason = "the array's tiling has no block size; give it with `Tiling::block_size`";
+        self.block.map(drop).ok_or_else(|| Error::invalid(reason))
     }
 
     pub(crate) fn axes<T: Scalar>(self, grid: &Grid, size: (usize, usize)) -> Result<(Axis, Axis)> {

@@ -1,6 +1,6 @@
 //! Ranks that disagree get an error that says who, and on what.
 
-use dlaf::{BandSize, Error, Grid, Matrix, RankOrder, Scalar, Tiling, Uplo};
+use dlaf::{BandSize, EigenOptions, Error, Grid, Matrix, Norm, RankOrder, Scalar, Tiling, Uplo};
 
 use super::{LOWER, Problem};
 use crate::support::*;
@@ -106,6 +106,37 @@ fn different_arguments_are_named_and_the_grid_stays_usable() {
 }
 
 #[test]
+fn ranks_that_swap_two_matrices_are_told_whatever_call_has_touched_them() {
+    type Pair = [Matrix<f64>; 2];
+    let touches: [fn(&mut Grid, &mut Pair); 3] = [
+        |grid, pair| pair.iter_mut().for_each(|a| _ = dlaf::cholesky(grid, LOWER, a)),
+        |grid, pair| pair.iter().for_each(|a| _ = dlaf::norm(grid, Norm::Max, a)),
+        |grid, [a, z]| _ = dlaf::eigensolver(grid, LOWER, a, EigenOptions::new(), Some(z)),
+    ];
+    on_grid(1, 2, |grid| {
+        let (rank, entry) = (grid.rank(), |i: usize, j: usize| (i.min(j) + 1) as f64);
+        for touch in touches {
+            let mut pair =
+                [(); 2].map(|()| Matrix::from_fn_with(grid, (8, 8), blocks(2), entry).unwrap());
+            touch(grid, &mut pair);
+            pair.iter_mut().for_each(|a| a.fill_with(entry));
+            assert_disagreement(pair[rank].to_array(grid), "the history of the matrix");
+            let factored = dlaf::cholesky(grid, LOWER, &mut pair[rank]);
+            assert_disagreement(factored.wait(), "the history of A");
+            pair.iter_mut().for_each(|a| dlaf::cholesky(grid, LOWER, a).wait().unwrap());
+
+            // Filling also mends a mix-up that nobody has waited for.
+            let _ = dlaf::scale(grid, 2.0, &mut pair[rank]);
+            let _ = dlaf::norm(grid, Norm::Max, &pair[1 - rank]);
+            for a in &mut pair {
+                a.fill_with(entry);
+                dlaf::cholesky(grid, LOWER, a).wait().unwrap();
+            }
+        }
+    });
+}
+
+#[test]
 fn different_calls_are_named_and_the_grid_then_refuses_at_once() {
     on_ranks(4, || {
         let mut runtime = runtime(1);
@@ -151,7 +182,8 @@ fn calls_on_forks_that_would_wait_for_each_other_are_refused() {
         let early = (grid.rank() == 0).then(|| dlaf::gen_to_std(&mut grid, LOWER, &mut a, &b));
         assert_disagreement(dlaf::cholesky(&mut fork, LOWER, &mut b).wait(), "the history of A");
         let read = early.unwrap_or_else(|| dlaf::gen_to_std(&mut grid, LOWER, &mut a, &b));
-        assert_disagreement(read.wait(), "the history of B");
+        // The write has been refused, so the read finds B as it was on both.
+        read.wait().unwrap();
         assert_grid_works(&mut fork, 1);
     });
 }

@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicIsize, Ordering::SeqCst};
 
-use dlaf::{BandSize, Error, Matrix, Runtime, RuntimeOptions};
+use dlaf::ndarray::{Array2, ShapeBuilder};
+use dlaf::{BandSize, Error, Matrix, Region, Runtime, RuntimeOptions};
 
 use super::{LOWER, Problem};
 use crate::reference;
@@ -83,7 +84,10 @@ fn a_panic_in_a_users_closure_leaves_nobody_waiting() {
         // Caught, it leaves a failed matrix. Entry (5, 4) is on rank 2.
         let mut a = Matrix::from_fn_with(&grid, (8, 8), blocks(1), |_, _| 0.0).unwrap();
         assert_eq!(catch_unwind(AssertUnwindSafe(|| a.fill_with(entry))).is_err(), rank == 2);
+        let mut local = Array2::zeros((4, 4).f());
+        let copied = a.copy_to_block_cyclic(&mut grid, Region::new(blocks(4)), local.view_mut());
         let error = same_on_all_ranks(dlaf::cholesky(&mut grid, LOWER, &mut a).wait().unwrap_err());
+        assert_eq!(copied, Err(error.clone()));
         assert!(error.to_string().contains("only partly filled"), "{error}");
 
         // Not caught, it unwinds through the grid and the runtime.

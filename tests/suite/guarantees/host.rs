@@ -102,6 +102,23 @@ fn a_host_at_thread_multiple_is_called_only_on_the_executor() {
 }
 
 #[test]
+fn a_runtime_that_is_dropped_on_another_thread_leaves_mpi_to_the_main_one() {
+    on_ranks(2, || {
+        let (_universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
+        let main = thread::current().id();
+        let on_main = move || assert_eq!(thread::current().id(), main);
+        let options = dlaf::testing::before_each_message(RuntimeOptions::new(), on_main);
+        // The next runtime ends the first, and `MPI_Finalize` the second.
+        for seed in 0..2 {
+            let mut runtime = Runtime::with_options(options.clone()).unwrap();
+            let mut grid = runtime.grid(1, 2).unwrap();
+            assert_grid_works(&mut grid, seed);
+            thread::spawn(|| drop((runtime, grid))).join().unwrap();
+        }
+    });
+}
+
+#[test]
 fn runtimes_follow_each_other_and_coexist_on_the_mpi_that_the_first_started() {
     on_ranks(2, || {
         let mut first = runtime(1);

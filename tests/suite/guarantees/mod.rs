@@ -3,11 +3,16 @@
 //! Where a test needs a rank to be late, it holds the rank back with the host's own MPI until the
 //! others have got as far as they can. So none depends on timing.
 
+mod aborts;
+mod contents;
 mod disagreement;
+mod exits;
 mod failure;
 mod host;
 mod ordering;
+mod other_mpis;
 mod pipeline;
+mod refusal;
 mod stall;
 mod stress;
 

@@ -115,7 +115,7 @@ fn threads_on_forks_finish_in_any_order() {
             let found = reference::lower(&second.a.to_array(&mut fork).unwrap().mapv(C64::from));
             assert_close::<f64>(&found, &reference::hegst(&other, &first.factor), round);
             // The order of the two reads is no disagreement for whoever writes next.
-            dlaf::reduction_to_band(&mut fork, LOWER, &mut first.b, BandSize::Auto).wait().unwrap();
+            dlaf::inverse_from_cholesky(&mut fork, LOWER, &mut first.b).wait().unwrap();
         }
     });
 }

@@ -5,7 +5,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use dlaf::testing::{before_each_kernel, before_each_message, with_fine_grain};
+use dlaf::testing::{
+    before_each_kernel, before_each_message, wait_without_looking, with_fine_grain,
+};
 use dlaf::{
     BandSize, Device, Diagonal, EigenOptions, Grid, Matrix, Norm, Op, Pending, PositiveDefinite,
     ProblemType, RankOrder, Runtime, RuntimeOptions, Scalar, Side, Spectrum, Tiling, Triangular,
@@ -251,7 +253,11 @@ impl<T: Scalar> Run<T> {
     fn settle(&mut self, pending: Pending) {
         self.calls += 1;
         if self.whims.as_mut().is_none_or(|whims| whims.u8(..8) == 0) {
-            let _ = pending.wait();
+            wait_without_looking(&pending);
+        }
+        // Looking at a refusal gives its matrices back, so all ranks do that or none.
+        if self.program.u8(..4) == 0 {
+            self.log.push(format!("{:?}", pending.wait()));
         }
         self.kept.extend(self.program.bool().then_some(pending));
     }

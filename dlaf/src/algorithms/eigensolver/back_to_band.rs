@@ -1,8 +1,9 @@
 //! From the eigenvectors of the tridiagonal matrix to those of the band.
 
 use super::TridiagonalReflectors;
-use crate::call::{Call, Request};
+use crate::call::{Call, Change, Request};
 use crate::kernel::{Band, Sweeps};
+use crate::matrix::Role;
 use crate::view::{Diagonals, Strips, View, check_finite, check_result};
 use crate::{Grid, Matrix, Pending, Scalar};
 
@@ -30,7 +31,8 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     let mut request = Request::new(grid, "back_transform_band_to_tridiagonal");
     request.require_square("A", noted.size());
     request.require_shape(("Z", z.size()), (noted.size().0, z.size().1), &[("Q", noted.size())]);
-    let (noted, z) = (View::from(request.read("Q", noted)), View::from(request.write("Z", z)));
+    let noted = View::from(request.read("Q", noted, Role::General));
+    let z = View::from(request.write("Z", z, Change::of(Role::General)));
     request.start(async move |call| {
         check_finite(&call, "Z", &z);
         apply(&call, noted, band, &z).await;

@@ -1,8 +1,9 @@
 //! From the eigenvectors of the band to those of the full matrix.
 
 use crate::algorithms::reflectors::Scalars;
-use crate::call::{Call, Request};
+use crate::call::{Call, Change, Request};
 use crate::kernel::Blend;
+use crate::matrix::Role;
 use crate::view::{
     Diagonals, Factor, Next, View, adjoint_product, blend, check_finite, check_result, gemm,
     inner_product, make_unit_lower,
@@ -43,7 +44,8 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     }
     request.require_shape(("Z", z.size()), (a.size().0, z.size().1), &[("A", a.size())]);
     let (taus, band) = (reflectors.scalars.clone(), reflectors.band_size());
-    let (a, z) = (taus.uplo.view(request.read("A", a)), View::from(request.write("Z", z)));
+    let a = taus.uplo.view(request.read("A", a, Role::Opaque));
+    let z = View::from(request.write("Z", z, Change::of(Role::General)));
     request.start(async move |call| {
         // The τ are in no tile's queue.
         if call.inputs_succeed().await {

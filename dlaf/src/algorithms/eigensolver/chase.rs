@@ -9,9 +9,9 @@ use std::pin::Pin;
 
 use super::tridiagonal::{Tridiagonal, TwoDiagonals};
 use crate::algorithms::reduction_to_band::declare_band;
-use crate::call::{Call, Entries, Request};
+use crate::call::{Call, Change, Entries, Request};
 use crate::kernel::Band;
-use crate::matrix::{Axis, default_block};
+use crate::matrix::{Axis, Role, Undo, default_block};
 use crate::view::{Chunks, Diagonals, Scaling, View, check_entries};
 use crate::{Device, Error, Grid, Matrix, Pending, Result, Scalar, Uplo};
 
@@ -112,9 +112,10 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     request.choice("triangle", uplo);
     declare_band(&mut request, band);
     request.require_square("A", a.size());
-    let (order, a) = (a.size().0, uplo.view(request.read("A", a)));
-    let view = View::from(request.write("the reflectors", &mut noted));
-    request.write("T", &mut token);
+    let (order, a) = (a.size().0, uplo.view(request.read("A", a, Role::Band(uplo, band))));
+    let made = || Change::overwrite().undo(Undo::Never);
+    let view = View::from(request.write("the reflectors", &mut noted, made()));
+    request.write("T", &mut token, made());
     let pending = request.start(async move |call| {
         let entries = Entries { within: Diagonals::lower_band(band), real_edge: true };
         check_entries(&call, "A", (&a, entries), None);
@@ -125,7 +126,6 @@ pub(in crate::algorithms) fn start<T: Scalar>(
         }
         Some(t)
     });
-    [&mut noted, &mut token].into_iter().for_each(|matrix| pending.answer_for(matrix));
     (Tridiagonal::coming(order, pending, token), TridiagonalReflectors { noted, band })
 }
 

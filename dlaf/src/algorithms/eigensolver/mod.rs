@@ -24,11 +24,12 @@ pub use spectrum::Spectrum;
 use spectrum::Stopwatch;
 pub use tridiagonal::{Tridiagonal, tridiagonal_eigensolver};
 
-use super::in_place::{square_operand, with_square_tiles};
+use super::in_place::{square_operand, square_tiled_copy};
 use super::reduction_to_band;
 use super::reflectors::Scalars;
-use crate::call::{Call, Request};
+use crate::call::{Call, Change, Request};
 use crate::kernel::Blend;
+use crate::matrix::{Kind, Role, Undo};
 use crate::view::{Scaling, View, check_input, redistribute};
 use crate::{Device, Grid, Matrix, Pending, Scalar, Uplo};
 
@@ -140,16 +141,29 @@ pub(super) fn start<T: Scalar>(
     request.choice("triangle", uplo);
     request.choice("problem type", options.problem);
     reduction_to_band::declare_band(&mut request, band);
-    let a = square_operand(&mut request, uplo, ("A", a)).kept();
+    let (name, hermitian) = (request.name(), Role::Hermitian(uplo));
+    let leaving = |matrix: &Matrix<T>, kind| {
+        Change::of(hermitian).leaving(matrix.contents().leaving(name, (uplo, hermitian), kind))
+    };
+    let change =
+        leaving(a, Kind::Rubble).undo(if b.is_some() { Undo::IfSpared } else { Undo::IfRefused });
+    let a = square_operand(&mut request, uplo, ("A", a), change).kept();
     let b = b.map(|b| {
         request.option(
             "form of B",
             if matches!(b, PositiveDefinite::Factor(_)) { "its factor" } else { "itself" },
         );
         let (found, view, device) = match b {
-            PositiveDefinite::Factor(l) => (l.size(), uplo.view(request.read("B", l)), None),
+            PositiveDefinite::Factor(l) => {
+                (l.size(), uplo.view(request.read("B", l, Role::Factor(uplo))), None)
+            }
             PositiveDefinite::Matrix(b) => {
-                (b.size(), square_operand(&mut request, uplo, ("B", b)), Some(b.device().clone()))
+                let change = leaving(b, Kind::Factor);
+                (
+                    b.size(),
+                    square_operand(&mut request, uplo, ("B", b), change),
+                    Some(b.device().clone()),
+                )
             }
         };
         request.require_shape(("B", found), size, &[("A", size)]);
@@ -160,9 +174,9 @@ pub(super) fn start<T: Scalar>(
     request.run_on(&device);
     let problem = Problem { uplo, band, options, b, z };
     request.start(|call| async move {
-        with_square_tiles(&call, a, |a| solve(&call, a, problem))
-            .await
-            .unwrap_or_else(Spectrum::failed)
+        // A is destroyed, so a copy of it is not written back.
+        let a = square_tiled_copy(&call, &a).await.unwrap_or(a);
+        solve(&call, a, problem).await.unwrap_or_else(Spectrum::failed)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::call::Request;
+use crate::call::{Change, Request};
 use crate::view::View;
 use crate::{BandSize, Error, Matrix, ProblemType, Scalar};
 
@@ -93,7 +93,7 @@ impl EigenOptions {
         request.require(fault.map_or(Ok(()), |fault| Err(Error::invalid(fault))));
         z.map(|z| {
             request.require(room_for(count, n, z.size()));
-            View::from(request.overwrite("Z", z))
+            View::from(request.write("Z", z, Change::overwrite()))
         })
     }
 

@@ -36,14 +36,15 @@ impl<T: Scalar> Pair<T> {
             with_square_tiles(call, b.clone(), factor).await;
             stopwatch.lap(call, "cholesky").await;
         } else {
-            // The call that makes the factor may still be running.
-            call.inputs_succeed().await.then_some(())?;
             check_triangle(call, "B", (&b, Form::FACTOR), problem == ProblemType::AxLambdaBx);
         }
+        // The calls that make B may still be running.
+        call.inputs_succeed().await.then_some(())?;
         call.settle(&Findings::default(), f64::max).await?;
 
         // All ranks now know that B is positive definite. Up to here no rank has written, scaled or
         // permuted A or Z, so that a caller whose B is refused can fall back on another method.
+        call.stop_sparing();
         a.clear_imaginary_diagonal(call);
         a.scale(call, scaling.0.into(), Diagonals::LOWER);
         let (l, reordering) = grading::sort_pair(call, problem, (a, &b)).await?;

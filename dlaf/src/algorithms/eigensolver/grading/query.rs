@@ -2,6 +2,7 @@
 
 use super::scales;
 use crate::call::Request;
+use crate::matrix::Role;
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Whether the Hermitian matrix that has one triangle of `a` is *graded*: whether the sizes of its
@@ -40,7 +41,7 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     let mut request = Request::new(grid, "is_graded");
     request.choice("triangle", uplo);
     request.require_square("A", a.size());
-    let a = uplo.view(request.read("A", a));
+    let a = uplo.view(request.read("A", a, Role::Hermitian(uplo)));
     request.start(async move |call| {
         scales::if_graded(&call, &a, |_, _, size| size).await.flatten().is_some()
     })

@@ -24,6 +24,7 @@ use super::grading::{Grading, share_of_row};
 use super::options::room_for;
 use super::{EigenOptions, Spectrum, Stopwatch};
 use crate::call::{Call, Request};
+use crate::matrix::Role;
 use crate::node::digest;
 use crate::scalar::real;
 use crate::view::{Diagonals, View};
@@ -185,14 +186,14 @@ pub(in crate::algorithms) fn start<T: Scalar>(
         }
         Source::Coming(pending, token) => {
             request.option("matrix", "the result of a reduction");
-            request.read("T", token);
+            request.read("T", token, Role::Opaque);
             (None, Some(pending.clone()))
         }
     };
     let z = options.declare(&mut request, t.order, z);
     let solve = async move |call: Call| {
         let t = match coming {
-            Some(coming) => coming.result().await.ok()??,
+            Some(coming) => coming.value().await??,
             None => given?,
         };
         let mut stopwatch = Stopwatch::new(options);

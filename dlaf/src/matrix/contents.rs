@@ -1,0 +1,185 @@
+//! What calls have left in a matrix's triangles, so that no later call takes it for something else.
+
+use std::fmt;
+
+use crate::{Error, Result};
+
+/// The triangle of a Hermitian or triangular matrix that holds its entries.
+///
+/// The other triangle is neither read nor written. On the diagonal of a Hermitian matrix or a
+/// Cholesky factor, imaginary parts count as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uplo {
+    /// The diagonal and below.
+    Lower,
+    /// The diagonal and above.
+    Upper,
+}
+
+impl Uplo {
+    fn other(self) -> Self {
+        if self == Self::Lower { Self::Upper } else { Self::Lower }
+    }
+
+    fn word(self) -> &'static str {
+        if self == Self::Lower { "lower" } else { "upper" }
+    }
+}
+
+/// What a call leaves in a triangle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Hermitian,
+    Factor,
+    InverseFactor,
+    Triangular,
+    /// A band with so many diagonals beside the main one, and reflectors beyond it.
+    Reduced(usize),
+    Rubble,
+}
+
+/// What a call takes an operand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It only moves the entries, or does not read them.
+    Opaque,
+    /// It computes with all the entries.
+    General,
+    Hermitian(Uplo),
+    /// A Hermitian matrix with so many diagonals beside the main one.
+    Band(Uplo, usize),
+    Factor(Uplo),
+    Triangular(Uplo),
+    UnitTriangular(Uplo),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Mark {
+    kind: Kind,
+    uplo: Uplo,
+    call: &'static str,
+}
+
+/// A part with no mark holds what the user put there, and is taken for whatever the user says.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Contents {
+    /// Below the diagonal, and above it.
+    strict: [Option<Mark>; 2],
+    diagonal: Option<Mark>,
+}
+
+impl Contents {
+    /// After a call has written a triangle, which it took in some role.
+    pub fn leaving(mut self, call: &'static str, (uplo, role): (Uplo, Role), kind: Kind) -> Self {
+        let mark = Some(Mark { kind, uplo, call });
+        self.strict[uplo as usize] = mark;
+        if role != Role::UnitTriangular(uplo) {
+            self.diagonal = mark;
+        }
+        self
+    }
+
+    /// After the user has given a triangle new entries.
+    pub fn given(mut self, uplo: Uplo) -> Self {
+        (self.strict[uplo as usize], self.diagonal) = (None, None);
+        self
+    }
+
+    pub fn transposed_if(self, transposed: bool) -> Self {
+        let mirror = |mark: Option<Mark>| mark.map(|mark| Mark { uplo: mark.uplo.other(), ..mark });
+        let ([lower, upper], diagonal) = (self.strict.map(mirror), mirror(self.diagonal));
+        if transposed { Self { strict: [upper, lower], diagonal } } else { self }
+    }
+
+    /// What inverting a triangle makes of it.
+    pub fn inverse(self, uplo: Uplo) -> Kind {
+        match self.strict[uplo as usize].map(|mark| mark.kind) {
+            Some(Kind::Factor) => Kind::InverseFactor,
+            Some(Kind::InverseFactor) => Kind::Factor,
+            _ => Kind::Triangular,
+        }
+    }
+
+    /// Fails if `call` would take its operand `name` for what it is not.
+    pub fn check(self, call: &str, name: &str, role: Role) -> Result<()> {
+        let Some(Mark { kind, uplo, call: earlier }) = self.misfit(role) else { return Ok(()) };
+        Err(Error::invalid(format!(
+            "{call} takes {name} for {role}, but {earlier} has left {kind} in its {} triangle",
+            uplo.word()
+        )))
+    }
+
+    fn misfit(self, role: Role) -> Option<Mark> {
+        let unfit = |mark: &Mark| !role.accepts(mark.kind);
+        let Some(uplo) = role.triangle() else {
+            return self.strict.into_iter().chain([self.diagonal]).flatten().find(unfit);
+        };
+        let strict = self.strict[uplo as usize];
+        // Two calls may have made the two halves of one Hermitian matrix.
+        let is_hermitian = |mark: Mark| mark.kind == Kind::Hermitian;
+        let belongs = |mark: &Mark| {
+            mark.uplo == uplo || is_hermitian(*mark) && strict.is_some_and(is_hermitian)
+        };
+        let diagonal = self.diagonal.filter(|_| role != Role::UnitTriangular(uplo));
+        strict.filter(unfit).or(diagonal.filter(|mark| unfit(mark) || !belongs(mark)))
+    }
+}
+
+impl Role {
+    /// For an operand that is not read if its factor is zero.
+    pub fn unless(self, unread: bool) -> Self {
+        if unread { Self::Opaque } else { self }
+    }
+
+    fn triangle(self) -> Option<Uplo> {
+        match self {
+            Self::Opaque | Self::General => None,
+            Self::Hermitian(uplo)
+            | Self::Band(uplo, _)
+            | Self::Factor(uplo)
+            | Self::Triangular(uplo)
+            | Self::UnitTriangular(uplo) => Some(uplo),
+        }
+    }
+
+    fn accepts(self, kind: Kind) -> bool {
+        match (self, kind) {
+            (Self::Opaque, _) => true,
+            (_, Kind::Rubble) => false,
+            (Self::General, _) => true,
+            (Self::Band(_, read), Kind::Reduced(left)) => read == left,
+            (_, Kind::Reduced(_)) => false,
+            (Self::Hermitian(_) | Self::Band(..), _) => kind == Kind::Hermitian,
+            (Self::Factor(_), _) => matches!(kind, Kind::Factor | Kind::Triangular),
+            (Self::Triangular(_) | Self::UnitTriangular(_), _) => true,
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Opaque | Self::General => write!(formatter, "a general matrix"),
+            Self::Hermitian(_) => write!(formatter, "a Hermitian matrix"),
+            Self::Band(_, band) => write!(formatter, "a band of size {band}"),
+            Self::Factor(_) => write!(formatter, "a Cholesky factor"),
+            Self::Triangular(_) | Self::UnitTriangular(_) => {
+                write!(formatter, "a triangular matrix")
+            }
+        }?;
+        self.triangle().map_or(Ok(()), |uplo| write!(formatter, " in the {} triangle", uplo.word()))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Hermitian => write!(formatter, "a Hermitian matrix"),
+            Self::Factor => write!(formatter, "a Cholesky factor"),
+            Self::InverseFactor => write!(formatter, "the inverse of a Cholesky factor"),
+            Self::Triangular => write!(formatter, "a triangular matrix"),
+            Self::Reduced(band) => write!(formatter, "a band of size {band} and its reflectors"),
+            Self::Rubble => write!(formatter, "nothing usable"),
+        }
+    }
+}
