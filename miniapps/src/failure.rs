@@ -1,7 +1,6 @@
 //! Errors, and the exit status of each.
 
 use std::fmt;
-use std::process::ExitCode;
 
 use dlaf::Error;
 
@@ -15,18 +14,18 @@ pub enum Failure {
     Computation(String),
     /// Status 2: bad options or a bad file.
     Usage(String),
+    /// Status 1, unless the rank that has left has a failure to report instead.
+    Abandoned(String),
 }
 
 impl Failure {
-    pub(crate) fn status(&self) -> ExitCode {
-        match self {
-            Self::Computation(_) => ExitCode::from(1),
-            Self::Usage(_) => ExitCode::from(2),
-        }
+    pub(crate) fn status(&self) -> u8 {
+        if matches!(self, Self::Usage(_)) { 2 } else { 1 }
     }
 
     pub(crate) fn with_remark(mut self, remark: &str) -> Self {
-        let (Self::Computation(message) | Self::Usage(message)) = &mut self;
+        let (Self::Computation(message) | Self::Usage(message) | Self::Abandoned(message)) =
+            &mut self;
         message.push_str(&format!(" ({remark})"));
         self
     }
@@ -41,6 +40,7 @@ impl From<Error> for Failure {
             | Error::InvalidArgument { .. }
             | Error::File { .. }
             | Error::Disagreement { .. } => Self::Usage(error.to_string()),
+            Error::RankLeft { .. } => Self::Abandoned(error.to_string()),
             _ => Self::Computation(error.to_string()),
         }
     }
@@ -54,7 +54,7 @@ impl From<clap::Error> for Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (Self::Computation(message) | Self::Usage(message)) = self;
+        let (Self::Computation(message) | Self::Usage(message) | Self::Abandoned(message)) = self;
         formatter.write_str(message)
     }
 }

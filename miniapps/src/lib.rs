@@ -4,6 +4,7 @@
 
 pub mod apps;
 pub mod check;
+mod ending;
 mod failure;
 mod harness;
 mod input;
@@ -12,7 +13,9 @@ mod random;
 mod report;
 mod world;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 use dlaf::{Complex, Runtime, Scalar, ScalarType};
@@ -42,42 +45,52 @@ trait Miniapp: Args {
 /// The whole of a miniapp's `main`.
 fn main<App: Miniapp>(name: &'static str) -> ExitCode {
     world::allow_running_without_a_launcher();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().init();
+    let warnings = tracing_subscriber::fmt().with_writer(std::io::stderr).without_time();
+    warnings.log_internal_errors(false).init();
     // The help lists a routine's own options first.
     let common = Options::augment_args(Command::new(name).next_display_order(100));
     let common = if App::REPEATS { Runs::augment_args(common) } else { common };
     let command = App::augment_args(common.next_display_order(0));
     let (arguments, ignored) = options::translate(&command, std::env::args_os());
     let local = arguments.iter().any(|argument| argument == "--local");
+    let mut runtime = None;
     let result = match command.try_get_matches_from(arguments) {
-        Ok(matches) => launch::<App>(&matches, &ignored),
+        Ok(matches) => launch::<App>(&matches, &ignored, &mut runtime),
         Err(help) if !help.use_stderr() => help.exit(),
         Err(error) => Err(Failure::from(error)),
     };
-    let Err(failure) = result else { return ExitCode::SUCCESS };
-    // Every rank has the same failure, so one prints it, and does so before MPI is finalized.
-    if local || world_rank().is_none_or(|rank| rank == 0) {
-        eprintln!("error: {failure}");
-    }
-    failure.status()
+    let alone = local || runtime.is_none() && start_mpi().is_err();
+    World::new(alone).conclude(result)
 }
 
-/// Starts MPI if the failure came before that.
-fn world_rank() -> Option<usize> {
+/// For a rank that has failed before it had a grid. The runtime's end tells any that wait for one.
+fn start_mpi() -> dlaf::Result<()> {
     let options = dlaf::RuntimeOptions::new().kernel(dlaf::Kernel::Portable);
-    Runtime::with_options(options).and_then(|mut runtime| runtime.world_rank()).ok()
+    Runtime::with_options(options.stall_warning(Duration::from_secs(60)))?.world_rank().map(drop)
 }
 
-fn launch<App: Miniapp>(matches: &clap::ArgMatches, ignored: &[String]) -> Result<()> {
+/// Leaves its runtime behind, to be dropped when all ranks have concluded.
+fn launch<App: Miniapp>(
+    matches: &clap::ArgMatches,
+    ignored: &[String],
+    runtime: &mut Option<Runtime>,
+) -> Result<()> {
     let (app, options) = (App::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     let runs = if App::REPEATS { Runs::from_arg_matches(matches)? } else { Runs::ONCE };
     let mut harness = Harness::new((options, runs), app.inputs(), App::RESULT)?;
     ignored.iter().for_each(|option| harness.remark(&format!("note: ignoring {option}")));
+    let result = catch_unwind(AssertUnwindSafe(|| run(&app, &mut harness)));
+    *runtime = Some(harness.leave());
+    result.unwrap_or_else(|_| Err(Failure::Computation("the miniapp has panicked".into())))
+}
+
+fn run(app: &impl Miniapp, harness: &mut Harness) -> Result<()> {
+    harness.claim_output_files()?;
     match harness.inspect_files()? {
-        ScalarType::F32 => app.run::<f32>(&mut harness),
-        ScalarType::ComplexF32 => app.run::<Complex<f32>>(&mut harness),
-        ScalarType::ComplexF64 => app.run::<Complex<f64>>(&mut harness),
-        _ => app.run::<f64>(&mut harness),
+        ScalarType::F32 => app.run::<f32>(harness),
+        ScalarType::ComplexF32 => app.run::<Complex<f32>>(harness),
+        ScalarType::ComplexF64 => app.run::<Complex<f64>>(harness),
+        _ => app.run::<f64>(harness),
     }?;
     harness.verdict()
 }

@@ -53,9 +53,9 @@ pub struct Options {
     /// Print each timed call's tasks, messages and bytes, and the peak memory, per rank
     #[arg(long)]
     pub(crate) counts: bool,
-    /// Say what a call is waiting for when it has stood still this long
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
-    pub(crate) stall_warning: Duration,
+    /// Say what a call is waiting for when it has stood still this long [default: DLAF_STALL_WARNING, or 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) stall_warning: Option<Duration>,
 }
 
 /// How often to run, and what to say of each run.

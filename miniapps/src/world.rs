@@ -5,7 +5,10 @@ use dlaf::mpi::topology::SimpleCommunicator;
 use dlaf::mpi::traits::{Communicator, CommunicatorCollectives};
 
 /// All ranks of the job, or this process alone.
-pub struct World(Option<SimpleCommunicator>);
+///
+/// Each collective starts with a [roll call](World::roll_call), so none waits for a rank that has
+/// given up.
+pub struct World(pub(crate) Option<SimpleCommunicator>);
 
 impl World {
     /// MPI must be running, unless the job is `local`.
@@ -20,12 +23,13 @@ impl World {
 
     /// Returns when all ranks have come here.
     pub fn barrier(&self) {
-        self.0.iter().for_each(CommunicatorCollectives::barrier);
+        self.roll_call();
     }
 
     /// Replaces each value by its sum over the ranks.
     pub fn sum(&self, values: &mut [f64]) {
         if let Some(world) = self.0.as_ref().filter(|_| !values.is_empty()) {
+            self.roll_call();
             let mine = values.to_vec();
             world.all_reduce_into(&mine[..], values, SystemOperation::sum());
         }
@@ -33,6 +37,11 @@ impl World {
 
     /// The values of all ranks, in order.
     pub fn gather<V: bytemuck::Pod>(&self, mine: V) -> Vec<V> {
+        self.roll_call();
+        self.gather_at_once(mine)
+    }
+
+    pub(crate) fn gather_at_once<V: bytemuck::Pod>(&self, mine: V) -> Vec<V> {
         let Some(world) = &self.0 else { return vec![mine] };
         let mut all = vec![mine; world.size() as usize];
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut all);
@@ -49,6 +58,7 @@ impl World {
     pub fn max(&self, value: f64) -> f64 {
         let mut largest = value;
         if let Some(world) = &self.0 {
+            self.roll_call();
             world.all_reduce_into(&value, &mut largest, SystemOperation::max());
         }
         largest

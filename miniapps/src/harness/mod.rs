@@ -51,11 +51,13 @@ impl<'a> Harness<'a> {
         result_dataset: &'static str,
     ) -> Result<Self> {
         let mut settings = RuntimeOptions::new()
-            .stall_warning(options.stall_warning)
             .record_timeline(options.trace.is_some())
             .cuda_aware_mpi(options.cuda_aware_mpi);
         if let Some(threads) = options.threads {
             settings = settings.threads(threads);
+        }
+        if let Some(delay) = options.stall_warning {
+            settings = settings.stall_warning(delay);
         }
         let mut runtime = Runtime::with_options(settings)?;
         let ranks = if options.local { 1 } else { runtime.world_size()? };
@@ -76,9 +78,8 @@ impl<'a> Harness<'a> {
                 .map_err(|error| Failure::Usage(format!("--backend gpu: {error}")))?;
             grid.set_device(gpu);
         }
-        let (world, files) =
-            (World::new(options.local), [options.trace.clone(), options.output_file.clone()]);
-        let mut harness = Self {
+        let world = World::new(options.local);
+        Ok(Self {
             warnings: placement::warnings(&world, runtime.threads()),
             progress: Progress::new(grid.rank() == 0),
             order: options.matrix_size,
@@ -94,9 +95,13 @@ impl<'a> Harness<'a> {
             failed_checks: 0,
             counts: Counts::default(),
             runtime,
-        };
-        files.iter().flatten().try_for_each(|file| harness.claim_output_file(file))?;
-        Ok(harness)
+        })
+    }
+
+    /// Leaves the grid, which tells any rank that waits in a call. Dropping the runtime would wait
+    /// for the others, who may be waiting for this one elsewhere.
+    pub fn leave(self) -> Runtime {
+        self.runtime
     }
 
     /// The warm-ups, and then the timed runs.

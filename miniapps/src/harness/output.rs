@@ -12,6 +12,12 @@ use crate::{Failure, Result};
 const VALUES: &str = "/evals";
 
 impl Harness<'_> {
+    /// Those that every miniapp's options can name.
+    pub fn claim_output_files(&mut self) -> Result<()> {
+        let files = [self.options.trace.clone(), self.options.output_file.clone()];
+        files.iter().flatten().try_for_each(|file| self.claim_output_file(file))
+    }
+
     /// Finds a mistyped output path now, rather than when the result is there, and one that would
     /// cost the user a file's contents.
     pub fn claim_output_file(&mut self, path: &Path) -> Result<()> {

@@ -5,6 +5,7 @@ mod checks;
 mod command_line;
 mod files;
 mod manual;
+mod one_rank;
 mod terminal;
 
 use std::path::Path;
