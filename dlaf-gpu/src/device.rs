@@ -94,7 +94,9 @@ impl Device {
         }
     }
 
+    /// Fails if the device is lost.
     pub(crate) fn enter(&self) -> Result<Entered<'_>> {
+        self.0.keeper.check()?;
         self.0.driver.push_context()?;
         Ok(Entered(&*self.0.driver, std::marker::PhantomData))
     }
@@ -120,7 +122,9 @@ impl Device {
             Space::Pinned => &self.0.pinned_memory,
         };
         let class = size_class(bytes);
-        pool.lease(class, class, || self.make(|driver| driver.allocate(space, class)))
+        let memory = pool.lease(class, class, || self.make(|driver| driver.allocate(space, class)));
+        // Its last user may be the very work with which the device was lost.
+        self.0.keeper.check().and(memory)
     }
 
     pub(crate) fn stream(&self, role: Role) -> Result<Lease<Role, Kept<dyn Stream>>> {

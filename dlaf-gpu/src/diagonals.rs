@@ -30,6 +30,11 @@ impl Diagonals {
         Self { first: 0, last: band.min(Self::FAR as usize) as i64 }
     }
 
+    /// Whether any index can be added to its ends.
+    pub(crate) fn is_far_from_overflow(self) -> bool {
+        [self.first, self.last].iter().all(|end| (-4 * Self::FAR..=4 * Self::FAR).contains(end))
+    }
+
     /// The same entries of the transpose.
     pub const fn t(self) -> Self {
         Self { first: -self.last, last: -self.first }

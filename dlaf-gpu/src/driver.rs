@@ -5,8 +5,18 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Device, Kind, Op, Result};
+use crate::{Device, Error, Kind, Op, Result};
+
+/// Makes a panic an error. Unwinding any further could drop memory that the device is using.
+pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let literal = panic.downcast_ref::<&str>().copied();
+        let text = literal.or(panic.downcast_ref::<String>().map(String::as_str));
+        Err(Error::Failed(format!("work for the device panicked: {}", text.unwrap_or_default())))
+    })
+}
 
 /// A maker of devices.
 pub trait Platform: Send + Sync {
@@ -77,12 +87,13 @@ pub(crate) trait Event: Any + Send + Sync {
     fn is_done(&self) -> Result<bool>;
 }
 
-/// Nothing here waits for the device, unless it fails.
+/// Only `drain` waits for the device.
 pub(crate) trait Stream: Send {
     /// Holds later work back until the event's last recording so far has completed.
     fn wait(&mut self, event: &dyn Event) -> Result<()>;
-    /// If this fails, it has waited for the stream: nothing else could tell when its memory is free.
     fn record(&mut self, event: &dyn Event) -> Result<()>;
+    /// Waits until all that has been queued has completed.
+    fn drain(&mut self) -> Result<()>;
 
     /// How many bytes of device memory the operation needs for itself. After `OutOfMemory`, it can
     /// be asked again.
@@ -90,7 +101,8 @@ pub(crate) trait Stream: Send {
 
     /// # Safety
     ///
-    /// The blocks and extras lie in this device's memory, and stay until the work has completed.
+    /// The operation keeps to the rules of [`Op`], and its blocks have this kind. They and the extras
+    /// lie in this device's memory, and stay until the work has completed.
     unsafe fn launch(&mut self, kind: Kind, op: &Op<Raw>, extras: Extras) -> Result<()>;
 
     /// Copies between a block and its entries packed in pinned memory at `host`.

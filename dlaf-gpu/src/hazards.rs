@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dlaf_pool::Lease;
 
 use crate::Result;
-use crate::driver::Event;
+use crate::driver::{Event, caught};
 use crate::keeper::Kept;
 
 /// The point in a stream just after a launch.
@@ -20,19 +20,27 @@ pub(crate) struct Mark {
 }
 
 impl Mark {
-    /// How the launch has ended, if it has.
+    /// Nothing while the launch runs. After an error, nobody knows whether it still does.
     pub fn poll(&self) -> Option<Result<()>> {
-        let result = match self.event.is_done() {
-            Ok(false) => return None,
-            ended => ended.map(drop),
-        };
-        self.reached.store(true, Ordering::Release);
-        Some(result)
+        match caught(|| self.event.is_done()) {
+            Ok(false) => None,
+            Ok(true) => {
+                self.reached.store(true, Ordering::Release);
+                Some(Ok(()))
+            }
+            Err(error) => Some(Err(error)),
+        }
     }
 }
 
 /// The rows and columns of a rectangle in an allocation.
 pub(crate) type Area = (Range<usize>, Range<usize>);
+
+/// Whether two have an entry in common.
+pub(crate) fn overlap(a: &Area, b: &Area) -> bool {
+    let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
+    meet(&a.0, &b.0) && meet(&a.1, &b.1)
+}
 
 /// The launches in flight on one allocation.
 #[derive(Default)]
@@ -44,12 +52,9 @@ pub(crate) struct Hazards {
 impl Hazards {
     /// Adds to `marks` what a launch on `area` must wait for, keeping the latest of each stream.
     pub fn collect(&mut self, area: &Area, written: bool, marks: &mut Vec<Arc<Mark>>) {
-        let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
         for uses in [&mut self.writes].into_iter().chain(written.then_some(&mut self.reads)) {
             forget_reached(uses);
-            for (_, mark) in
-                uses.iter().filter(|(used, _)| meet(&used.0, &area.0) && meet(&used.1, &area.1))
-            {
+            for (_, mark) in uses.iter().filter(|(used, _)| overlap(used, area)) {
                 match marks.iter_mut().find(|known| known.stream == mark.stream) {
                     Some(known) if known.time < mark.time => *known = Arc::clone(mark),
                     Some(_) => {}

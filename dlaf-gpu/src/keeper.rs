@@ -1,9 +1,13 @@
 //! The device's own thread. It turns events into futures, and does the frees, which can block.
+//!
+//! It holds the memory of all work in flight, so no panic may unwind its loop. And a device that
+//! cannot tell whether some work has ended is *lost*: nothing of it is reused or freed any more.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -23,27 +27,43 @@ enum Job {
 
 /// The way to the thread, which ends when the last of these has gone.
 #[derive(Clone)]
-pub(crate) struct Keeper(Sender<Job>);
+pub(crate) struct Keeper {
+    jobs: Sender<Job>,
+    /// Why the device is lost.
+    loss: Arc<OnceLock<Error>>,
+}
 
 impl Keeper {
     pub fn start(driver: Arc<dyn Driver>) -> Result<(Self, JoinHandle<()>)> {
-        let (sender, jobs) = mpsc::channel();
+        let (jobs, inbox) = mpsc::channel();
+        let keeper = Self { jobs, loss: Arc::default() };
+        let loss = Arc::clone(&keeper.loss);
         let thread = thread::Builder::new().name("dlaf-gpu".into()).spawn(move || {
             // If this fails so does everything else, and each event then reports it.
             let entered = driver.push_context();
-            serve(&jobs);
+            serve(&inbox, &loss);
             if entered.is_ok() {
                 driver.pop_context();
             }
         });
         let failed =
             |error| Error::Failed(format!("cannot start the CUDA device's thread: {error}"));
-        Ok((Self(sender), thread.map_err(failed)?))
+        Ok((keeper, thread.map_err(failed)?))
     }
 
     /// Calls `done` when the mark has been reached. A stream's marks come in their order.
     pub fn watch(&self, mark: Arc<Mark>, done: Done) {
-        let _ = self.0.send(Job::Watch(mark, done));
+        let _ = self.jobs.send(Job::Watch(mark, done));
+    }
+
+    /// Gives the device up. This must come before the memory of the work in doubt is dropped.
+    pub fn lose(&self, cause: Error) {
+        let _ = self.loss.set(cause);
+    }
+
+    /// Fails if the device is lost.
+    pub fn check(&self) -> Result<()> {
+        self.loss.get().cloned().map_or(Ok(()), Err)
     }
 
     pub fn adopt<T: ?Sized + Send + 'static>(&self, item: Box<T>) -> Kept<T> {
@@ -54,12 +74,12 @@ impl Keeper {
     /// the device, so this ends.
     pub fn flush(&self) {
         let (sender, freed) = mpsc::channel::<()>();
-        drop(self.adopt(Box::new(sender)));
+        drop(self.jobs.send(Job::Free(Box::new(sender))));
         let _ = freed.recv();
     }
 }
 
-fn serve(jobs: &Receiver<Job>) {
+fn serve(jobs: &Receiver<Job>, loss: &OnceLock<Error>) {
     let mut streams: BTreeMap<u64, VecDeque<(Arc<Mark>, Done)>> = BTreeMap::new();
     loop {
         let first = match streams.is_empty() {
@@ -71,13 +91,17 @@ fn serve(jobs: &Receiver<Job>) {
                 Job::Watch(mark, done) => {
                     streams.entry(mark.stream).or_default().push_back((mark, done))
                 }
-                Job::Free(item) => drop(item),
+                Job::Free(item) => contain(|| drop(item)),
             }
         }
         let mut progress = streams.is_empty();
         streams.retain(|_, marks| {
             while let Some(result) = marks.front().and_then(|(mark, _)| mark.poll()) {
-                marks.pop_front().into_iter().for_each(|(_, done)| done(result.clone()));
+                let result = result.inspect_err(|error| _ = loss.set(error.clone()));
+                marks
+                    .pop_front()
+                    .into_iter()
+                    .for_each(|(_, done)| contain(|| done(result.clone())));
                 progress = true;
             }
             !marks.is_empty()
@@ -86,6 +110,11 @@ fn serve(jobs: &Receiver<Job>) {
             thread::sleep(NAP);
         }
     }
+}
+
+/// Runs other people's destructors and wakers. The panic hook has already reported a panic.
+fn contain(work: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(work));
 }
 
 /// Something of the driver's. Wherever it is dropped, it is freed on the device's thread.
@@ -110,6 +139,9 @@ impl<T: ?Sized + Send> DerefMut for Kept<T> {
 
 impl<T: ?Sized + Send> Drop for Kept<T> {
     fn drop(&mut self) {
-        let _ = self.keeper.0.send(Job::Free(Box::new(self.item.take())));
+        match self.keeper.check() {
+            Ok(()) => _ = self.keeper.jobs.send(Job::Free(Box::new(self.item.take()))),
+            Err(_) => std::mem::forget(self.item.take()),
+        }
     }
 }

@@ -22,6 +22,7 @@ mod keeper;
 mod memory;
 mod op;
 mod report;
+mod rules;
 #[cfg(any(test, feature = "stand-in"))]
 pub mod stand_in;
 mod streams;

@@ -83,8 +83,9 @@ impl Total {
     }
 }
 
-/// One launch. Its blocks are not empty and have one scalar type, and what it writes overlaps
-/// nothing else of its own. Where beta is 0, the old entries are not read.
+/// One launch. It is refused unless its blocks fit each other, are not empty and have one scalar
+/// type, and what it writes overlaps nothing else of its own. Where beta is 0, the old entries are
+/// not read.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Op<B> {

@@ -12,10 +12,10 @@ use num_complex::Complex;
 use parking_lot::Mutex;
 
 use crate::device::Role;
-use crate::driver::{Extras, Space, Stream, Way};
+use crate::driver::{Extras, Space, Stream, Way, caught};
 use crate::hazards::Mark;
 use crate::keeper::Kept;
-use crate::{Block, Device, Diagonals, Error, Kind, Op, Pinned, Report, Result};
+use crate::{Block, Device, Diagonals, Error, Kind, Op, Pinned, Report, Result, rules};
 
 /// With more than one, the tail of a kernel overlaps the start of the next.
 const BULK_STREAMS: usize = 3;
@@ -50,7 +50,7 @@ impl Future for Completion {
     type Output = Result<Report>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
-        let lost = |_| Err(Error::Failed("the CUDA device's thread has ended".into()));
+        let lost = |_| Err(Error::Failed("a destructor panicked on the device's thread".into()));
         Pin::new(&mut self.0).poll(context).map(|ended| ended.unwrap_or_else(lost))
     }
 }
@@ -69,7 +69,9 @@ impl Streams {
     }
 
     /// Queues an operation, after all that have been queued on the entries that it touches.
+    /// One that breaks the rules of [`Op`] is an error, and queues nothing.
     pub fn launch(&self, lane: Lane, op: Op<Block>) -> Result<Completion> {
+        rules::check_operation(&op)?;
         let report_words = op.report_words(Block::dim);
         let mut blocks = Vec::new();
         let op = op.map(|block, written| {
@@ -82,7 +84,7 @@ impl Streams {
             Lane::Critical => (CRITICAL, Role::Critical),
             Lane::Bulk(number) => (FIRST_BULK + number % BULK_STREAMS, Role::Bulk),
         };
-        self.enqueue(slot, blocks, |stream, held| {
+        self.enqueue(op.name(), slot, blocks, |stream, held| {
             let workspace_bytes = self.device.finding_room(|| stream.workspace(kind, &op))?;
             let mut extras = Extras { workspace_bytes, ..Extras::default() };
             if extras.workspace_bytes > 0 {
@@ -91,7 +93,8 @@ impl Streams {
                 held.others.push(Box::new(workspace));
             }
             if report_words == 0 {
-                // SAFETY: `enqueue` keeps the blocks and the holdings until the work has completed.
+                // SAFETY: the operation keeps to the rules, and `enqueue` keeps the blocks and the
+                // holdings until the work has completed.
                 return unsafe { stream.launch(kind, &op, extras) };
             }
             let words = self.device.temporary(Kind::F64, (report_words, 1))?;
@@ -131,7 +134,7 @@ impl Streams {
 
     /// Completes when all that has been queued to write the block has.
     pub fn written(&self, block: Block) -> Result<Completion> {
-        self.enqueue((DOWNLOADS, Role::Copies), vec![(block, false)], |_, _| Ok(()))
+        self.enqueue("a wait", (DOWNLOADS, Role::Copies), vec![(block, false)], |_, _| Ok(()))
     }
 
     fn copy(
@@ -141,9 +144,13 @@ impl Streams {
         host: *mut [u8],
         owner: Box<dyn Send>,
     ) -> Result<Completion> {
-        assert_eq!(host.len(), block.bytes(), "both sides of a copy have one size");
+        if host.len() != block.bytes() {
+            let sizes = format!("its sides have {} and {} bytes", host.len(), block.bytes());
+            return Err(rules::refusal("a copy", &sizes));
+        }
         let (kind, raw, up) = (block.buffer.kind, block.raw(), way == Way::Up);
         self.enqueue(
+            "a copy",
             (if up { UPLOADS } else { DOWNLOADS }, Role::Copies),
             vec![(block, up)],
             |stream, held| {
@@ -156,10 +163,12 @@ impl Streams {
 
     fn enqueue(
         &self,
+        name: &str,
         (slot, role): (usize, Role),
         blocks: Vec<(Block, bool)>,
         work: impl FnOnce(&mut dyn Stream, &mut Holdings) -> Result<()>,
     ) -> Result<Completion> {
+        rules::check_blocks(&self.device, name, &blocks)?;
         let _entered = self.device.enter()?;
         let event = self.device.event()?;
         let mut slot = self.slots[slot].lock();
@@ -170,17 +179,22 @@ impl Streams {
 
         let mut earlier = Vec::new();
         for (block, written) in &blocks {
-            assert!(block.buffer.device == self.device, "a launch stays on one device");
             block.buffer.hazards.lock().collect(&block.area, *written, &mut earlier);
         }
         for mark in earlier.iter().filter(|mark| mark.stream != *number) {
             stream.wait(&**mark.event)?;
         }
 
-        // Work that fails may be partly queued, so its memory is held like any other's.
+        // Work that fails or panics may be partly queued, so its memory is held like any other's.
         let mut held = Holdings::default();
-        let queued = work(&mut ***stream, &mut held);
-        stream.record(&**event)?;
+        let queued = caught(|| work(&mut ***stream, &mut held));
+        if let Err(error) = caught(|| stream.record(&**event)) {
+            // Without the event, only waiting can tell when that memory is free.
+            if let Err(cause) = caught(|| stream.drain()) {
+                self.device.keeper().lose(cause);
+            }
+            return Err(error);
+        }
         let (stream, time) = (*number, self.device.tick());
         let mark = Arc::new(Mark { stream, time, event, reached: false.into() });
         for (block, written) in &blocks {

@@ -1,6 +1,8 @@
 //! Tests that a device does what the stand-in does.
 
 pub mod cases;
+mod failures;
+mod refusals;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -111,11 +111,12 @@ impl Stream for Queue {
 
     fn record(&mut self, event: &dyn Event) -> Result<()> {
         // SAFETY: both are live, and are of one context.
-        let status = unsafe { libcuda::cuEventRecord(handle(event), self.stream) };
-        status.explain("recording an event").inspect_err(|_| {
-            // SAFETY: the stream is live.
-            let _ = unsafe { libcuda::cuStreamSynchronize(self.stream) };
-        })
+        unsafe { libcuda::cuEventRecord(handle(event), self.stream) }.explain("recording an event")
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe { libcuda::cuStreamSynchronize(self.stream) }.explain("waiting for a stream")
     }
 
     /// This also makes the handles, so that the caller can find room for them.
@@ -226,8 +227,7 @@ impl Stream for Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         // The handles own memory that queued work may use, and only cuBLAS says that it waits.
-        // SAFETY: the stream is live.
-        let _ = unsafe { libcuda::cuStreamSynchronize(self.stream) };
+        let _ = self.drain();
         (self.blas, self.solver) = (None, None);
         // SAFETY: nothing is bound to it any more.
         let _ = unsafe { libcuda::cuStreamDestroy_v2(self.stream) };

@@ -54,6 +54,23 @@ pub struct Quirks {
     pub ignores_waits: bool,
     /// It runs nothing, however often it is polled.
     pub paused: bool,
+    /// These steps go wrong.
+    pub failing: &'static [Step],
+    /// They do so by a panic, and not with an error.
+    pub panics: bool,
+}
+
+/// Something that a device is asked to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Queueing a launch or a copy, which then runs all the same.
+    Queueing,
+    /// Recording an event.
+    Recording,
+    /// Asking whether an event has been reached.
+    Querying,
+    /// Waiting for a stream.
+    Draining,
 }
 
 struct State {
@@ -126,6 +143,23 @@ impl Chip {
         let after = CONTEXTS.with_borrow(Vec::clone);
         self.pop_context();
         before == after
+    }
+
+    /// Runs all that is queued, unless it is paused.
+    pub fn catch_up(&self) {
+        let mut state = self.0.lock();
+        while !state.queues.is_empty() && !state.quirks.paused {
+            state.advance();
+        }
+    }
+
+    fn attempt(&self, step: Step) -> Result<()> {
+        let Quirks { failing, panics, .. } = self.0.lock().quirks;
+        match failing.contains(&step) {
+            true if panics => panic!("{step:?} has failed"),
+            true => Err(Error::Failed(format!("{step:?} has failed"))),
+            false => Ok(()),
+        }
     }
 
     /// The state, for a call that needs the context to be current.
@@ -225,6 +259,7 @@ struct Flag {
 
 impl Event for Flag {
     fn is_done(&self) -> Result<bool> {
+        self.chip.attempt(Step::Querying)?;
         let mut state = self.chip.current("a query");
         // Mostly a little, so that work piles up, and now and then a lot, so that tests end.
         let most = if state.random.u8(..4) == 0 { 100 } else { 3 };
@@ -268,9 +303,18 @@ impl Stream for Queue {
     }
 
     fn record(&mut self, event: &dyn Event) -> Result<()> {
+        self.chip.attempt(Step::Recording)?;
         let recording = Arc::<AtomicBool>::default();
         *self.own(event).recording.lock() = Arc::clone(&recording);
         self.push(Work::Record(recording))
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        self.chip.attempt(Step::Draining)?;
+        while self.chip.current("a wait for a stream").queues.contains_key(&self.number) {
+            self.chip.catch_up();
+        }
+        Ok(())
     }
 
     fn workspace(&mut self, _: Kind, op: &Op<Raw>) -> Result<usize> {
@@ -278,11 +322,11 @@ impl Stream for Queue {
     }
 
     unsafe fn launch(&mut self, kind: Kind, op: &Op<Raw>, extras: Extras) -> Result<()> {
-        self.push(Work::Launch(kind, op.clone(), extras))
+        self.push(Work::Launch(kind, op.clone(), extras)).and(self.chip.attempt(Step::Queueing))
     }
 
     unsafe fn copy(&mut self, way: Way, kind: Kind, block: Raw, host: usize) -> Result<()> {
-        self.push(Work::Copy(way, kind, block, host))
+        self.push(Work::Copy(way, kind, block, host)).and(self.chip.attempt(Step::Queueing))
     }
 }
 

@@ -1,0 +1,84 @@
+//! What an operation asks of its blocks. A device takes its sizes from one block and trusts the
+//! others, so a launch that broke these rules would reach outside its memory.
+
+use std::sync::Arc;
+
+use crate::hazards::overlap;
+use crate::{Block, Device, Error, Op, Operand, Result, Side};
+
+/// Fails unless the blocks are of this device and of one type, none is empty, and one that is written
+/// overlaps no other. Each comes with whether it is written.
+pub(crate) fn check_blocks(device: &Device, name: &str, blocks: &[(Block, bool)]) -> Result<()> {
+    let refuse = |reason| Err(refusal(name, reason));
+    for (index, (block, written)) in blocks.iter().enumerate() {
+        if block.buffer.device != *device {
+            return refuse("a block is on another device");
+        }
+        if block.bytes() == 0 {
+            return refuse("a block is empty");
+        }
+        for (other, also_written) in &blocks[..index] {
+            if block.buffer.kind != other.buffer.kind {
+                return refuse("its blocks have different scalar types");
+            }
+            if (*written || *also_written)
+                && Arc::ptr_eq(&block.buffer, &other.buffer)
+                && overlap(&block.area, &other.area)
+            {
+                return refuse("a block that it writes overlaps another");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless the sizes of the blocks fit each other, and the device can read them as is asked.
+pub(crate) fn check_operation(op: &Op<Block>) -> Result<()> {
+    let refuse = |reason: &str| Err(refusal(op.name(), reason));
+    if !sizes_fit(op) {
+        let mut sizes = Vec::new();
+        op.clone().map(|block, _| sizes.push(format!("{}x{}", block.dim().0, block.dim().1)));
+        return refuse(&format!("blocks that are stored as {} do not fit", sizes.join(", ")));
+    }
+    let only_conjugated = |x: &Operand<Block>| x.conjugate && !x.transposed;
+    match op {
+        Op::Gemm { a, b, .. } if only_conjugated(a) || only_conjugated(b) => refuse(CONJUGATION),
+        Op::Trsm { a, .. } if only_conjugated(a) => refuse(CONJUGATION),
+        Op::Combine { within, .. } | Op::Survey { within, .. } | Op::ColumnSums { within, .. }
+            if !within.is_far_from_overflow() =>
+        {
+            refuse("its diagonals are out of range")
+        }
+        _ => Ok(()),
+    }
+}
+
+const CONJUGATION: &str = "BLAS conjugates only while it transposes";
+
+pub(crate) fn refusal(name: &str, reason: &str) -> Error {
+    Error::Failed(format!("{name} cannot run on the device: {reason}"))
+}
+
+fn sizes_fit(op: &Op<Block>) -> bool {
+    let square = |order| (order, order);
+    match op {
+        Op::RealDiagonal { .. } | Op::Survey { .. } | Op::ColumnSums { .. } => true,
+        Op::Combine { x, y, .. } => x.as_ref().is_none_or(|x| dim_as_read(x) == y.dim()),
+        Op::Gemm { a, b, c, .. } => {
+            let ((rows, cols), depth) = (c.dim(), dim_as_read(a).1);
+            dim_as_read(a) == (rows, depth) && dim_as_read(b) == (depth, cols)
+        }
+        Op::Herkx { a, b, adjoint, c, .. } => {
+            a.dim() == b.dim() && c.dim() == square(if *adjoint { a.dim().1 } else { a.dim().0 })
+        }
+        Op::Trsm { side: Side::Left, a, x, .. } => a.block.dim() == square(x.dim().0),
+        Op::Trsm { side: Side::Right, a, x, .. } => a.block.dim() == square(x.dim().1),
+        Op::Potrf { a, .. } => a.dim() == square(a.dim().0),
+        Op::Geqrf { a, taus } => taus.dim() == square(a.dim().0.min(a.dim().1)),
+    }
+}
+
+fn dim_as_read(operand: &Operand<Block>) -> (usize, usize) {
+    let (rows, cols) = operand.block.dim();
+    if operand.transposed { (cols, rows) } else { (rows, cols) }
+}
