@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
-usage="usage: $0 PREFIX [options of cargo build, such as --features cuda]"
+usage="usage: $0 PREFIX [options of cargo build, such as --features cuda or --profile dev]"
 case ${1:-} in
   -h | --help) echo "$usage" && exit 0 ;;
   --prefix) shift ;;
@@ -15,14 +15,23 @@ prefix=$1
 shift
 mkdir -p "$prefix/lib" || fail "cannot write to $prefix"
 
+profile=(--release)
+[[ " $*" != *" --profile"* ]] || profile=()
+
 require_build_tools
-cargo build --release --lib --locked --manifest-path "$manifest" --message-format json-render-diagnostics "$@" |
+cargo build "${profile[@]}" --lib --locked --manifest-path "$manifest" --message-format json-render-diagnostics "$@" |
   sed -En 's/.*"filenames":\["([^"]*\/libdlaf(_scalapack)?\.so)".*/\1/p' |
   xargs -d '\n' install -t "$prefix/lib"
 
 capi=$root/dlaf-capi
 install -D -m 644 -t "$prefix/lib/pkgconfig" "$capi"/package/*.pc
 install -D -m 644 -t "$prefix/lib/cmake/DLAF" "$capi"/package/*.cmake
+# The CMake package links programs with the BLAS and LAPACK that libdlaf.so has.
+ldd "$prefix/lib/libdlaf.so" | sed -n 's|.* => \(/.*\) (0x.*|\1|p' | while read -r library; do
+  if nm -D --defined-only "$library" | grep -E ' (dgemm|dpotrf)_(@|$)' >/dev/null; then
+    echo "$library"
+  fi
+done >"$prefix/lib/cmake/DLAF/lapack.txt"
 (cd "$capi" && find include -name '*.h' -print0) | while IFS= read -rd '' header; do
   install -D -m 644 "$capi/$header" "$prefix/$header"
 done
