@@ -167,6 +167,8 @@ impl<T: Scalar> Eigenproblem<T> {
                 }
             };
             let spectrum = pending.wait()?;
+            // Running out of memory from here on would leave the caller's arrays written in part.
+            drop(a);
             if let Some((array, z)) = self.z.zip(z) {
                 array.store(grid, (&z, spectrum.values().len()), None).map_err(Failure::Storing)?;
             }

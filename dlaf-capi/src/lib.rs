@@ -9,19 +9,24 @@ mod blacs;
 mod checks;
 mod inherited;
 mod job;
+mod process;
 mod ranks;
 pub mod session;
 mod symbols;
 
+use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use array::{Array, Layout, local_count};
-pub use blacs::{context_of, ranks_of_blacs};
+pub use blacs::{blacs_is_wide, context_of, is_grid_of_several, ranks_of_blacs};
 pub use checks::{Checks, Place, Verdict};
 pub use dlaf;
 pub use job::{Eigenproblem, Element, Failure, Job, Metric, Task, Wanted};
-pub use ranks::Ranks;
+pub use process::{is_forked_child, refuses_forked_child};
+pub use ranks::{Ranks, mpi_error_text};
 pub use symbols::foreign_symbol;
 
 /// The `info` of a call that has failed for a reason that ScaLAPACK has no code for.
@@ -29,7 +34,9 @@ pub const INFO_FAILURE: i32 = -10000;
 
 /// Tells the user, in one write, so that the lines of ranks do not mix.
 pub fn warn(message: impl std::fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("dlaf: {message}\n").as_bytes());
+    // SAFETY: the descriptor is only borrowed. `stderr()` has a lock, which a forked child may find held.
+    let mut stream = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    let _ = stream.write_all(format!("dlaf: {message}\n").as_bytes());
 }
 
 /// Keeps a panic from reaching the caller, who gets `instead`.

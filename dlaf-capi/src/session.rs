@@ -1,32 +1,36 @@
 //! The process's one runtime, and dlaf's grid for each of the caller's.
 //!
-//! A grid is kept as an attribute of the caller's communicator, and so ends when that is freed.
+//! A grid is noted in an attribute of the caller's communicator, and so ends when that is freed.
+//!
+//! Threads may work on different grids at once. Making a grid takes the session's lock on all its
+//! ranks together, because Open MPI can hang when two threads make communicators at once. No other
+//! lock is held while waiting for a rank, apart from a grid's own during a call on it.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
+use std::mem::take;
 use std::ptr;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
 use dlaf::mpi::ffi::{self, MPI_Comm};
 use dlaf::{Error, Grid, RankOrder, Result, Runtime, RuntimeOptions};
 use parking_lot::Mutex;
 
 use crate::inherited::{AllPlaces, DefaultArithmetic};
-use crate::{Ranks, guarded, warn};
+use crate::{Ranks, guarded, is_forked_child, warn};
 
-static SESSION: Mutex<Session> = Mutex::new(Session { runtime: None, threads: None });
-/// How many runtimes there have been before this one.
-static ENDED: AtomicU64 = AtomicU64::new(0);
+static SESSION: Mutex<Session> = Mutex::new(Session { runtime: None, threads: None, made: 0 });
+/// By the number in the attribute. Dropping a grid may call MPI, so that is never done in this lock.
+static GRIDS: Mutex<BTreeMap<usize, SharedGrid>> = Mutex::new(BTreeMap::new());
+
+/// A call keeps its grid, even if another thread ends the session meanwhile.
+type SharedGrid = Arc<Mutex<Grid>>;
 
 struct Session {
     runtime: Option<Runtime>,
     threads: Option<usize>,
-}
-
-struct Kept {
-    grid: Mutex<Grid>,
-    runtime: u64,
+    /// How many grids there have been, with those of earlier runtimes.
+    made: usize,
 }
 
 /// The number of threads that some setting gives. Nonsense is ignored with a warning.
@@ -48,8 +52,16 @@ pub fn prefer_threads(threads: Option<usize>) {
 /// Ends the runtime, which is collective over its grids. The next call starts another.
 pub fn end() {
     let mut session = SESSION.lock();
-    ENDED.fetch_add(1, SeqCst);
-    (session.runtime, session.threads) = (None, None);
+    let ended = (take(&mut *GRIDS.lock()), session.runtime.take());
+    session.threads = None;
+    drop(session);
+    drop(ended);
+}
+
+/// Runs `work` while no other thread of these ranks makes a communicator for the library. Collective.
+pub fn one_at_a_time<R>(ranks: &Ranks, work: impl FnOnce() -> R) -> R {
+    let _session = ranks.lock_on_all(&SESSION);
+    work()
 }
 
 impl Session {
@@ -100,14 +112,10 @@ fn on_all<V>(ranks: &Ranks, result: Result<V>) -> Result<V> {
 }
 
 fn attribute_key() -> Result<c_int> {
-    unsafe extern "C" fn release(
-        _: MPI_Comm,
-        _: c_int,
-        kept: *mut c_void,
-        _: *mut c_void,
-    ) -> c_int {
-        // SAFETY: this is a box from `with_grid`, and MPI deletes an attribute once.
-        guarded((), || drop(unsafe { Box::from_raw(kept.cast::<Kept>()) }));
+    extern "C" fn release(_: MPI_Comm, _: c_int, number: *mut c_void, _: *mut c_void) -> c_int {
+        if !is_forked_child() {
+            guarded((), || drop_grid(number.addr()));
+        }
         ffi::MPI_SUCCESS as c_int
     }
     static KEY: OnceLock<Result<c_int, dlaf_comm::Error>> = OnceLock::new();
@@ -115,24 +123,41 @@ fn attribute_key() -> Result<c_int> {
     key.clone().map_err(|error| Error::System { reason: error.to_string() })
 }
 
-/// Runs `work` on the grid of these ranks. Collective the first time, which makes it.
+/// The number of the last grid that was made for these ranks.
+fn number_of(ranks: &Ranks) -> Option<usize> {
+    let (key, mut number, mut found) = (attribute_key().ok()?, ptr::null_mut::<c_void>(), 0);
+    // SAFETY: the communicator is live, and MPI writes only these two.
+    unsafe { ffi::MPI_Comm_get_attr(ranks.raw(), key, (&raw mut number).cast(), &mut found) };
+    (found != 0).then_some(number.addr())
+}
+
+fn drop_grid(number: usize) {
+    let grid = GRIDS.lock().remove(&number);
+    drop(grid);
+}
+
+/// Leaves the grid of these ranks, without waiting for them. A later call makes another.
+pub fn leave(ranks: &Ranks) {
+    number_of(ranks).into_iter().for_each(drop_grid);
+}
+
+/// Collective.
+fn make_grid(ranks: &Ranks) -> Result<SharedGrid> {
+    let key = on_all(ranks, attribute_key())?;
+    let mut session = ranks.lock_on_all(&SESSION);
+    let grid = Arc::new(Mutex::new(session.grid(ranks)?));
+    session.made += 1;
+    GRIDS.lock().insert(session.made, Arc::clone(&grid));
+    // SAFETY: the communicator is live, and nothing follows this pointer.
+    unsafe { ffi::MPI_Comm_set_attr(ranks.raw(), key, ptr::without_provenance_mut(session.made)) };
+    Ok(grid)
+}
+
+/// Runs `work` on the grid of these ranks, which is made unless all of them have it. Collective.
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
     let _arithmetic = DefaultArithmetic::new();
-    let (key, mut kept, mut found) = (attribute_key(), ptr::null_mut::<Kept>(), 0);
-    // SAFETY: the communicator is live. Its box is freed only with it, or here after `end`, and neither
-    // happens during a call on it.
-    let kept = unsafe {
-        if let Ok(key) = key {
-            ffi::MPI_Comm_get_attr(ranks.raw, key, (&raw mut kept).cast(), &mut found);
-        }
-        if found == 0 || (*kept).runtime != ENDED.load(SeqCst) {
-            let key = on_all(ranks, key)?;
-            let mut session = SESSION.lock();
-            let (grid, runtime) = (Mutex::new(session.grid(ranks)?), ENDED.load(SeqCst));
-            kept = Box::into_raw(Box::new(Kept { grid, runtime }));
-            ffi::MPI_Comm_set_attr(ranks.raw, key, kept.cast());
-        }
-        &*kept
-    };
-    Ok(work(&mut kept.grid.lock()))
+    let kept = number_of(ranks).and_then(|number| GRIDS.lock().get(&number).cloned());
+    let everywhere = ranks.all(kept.is_some());
+    let grid = kept.filter(|_| everywhere).map_or_else(|| make_grid(ranks), Ok)?;
+    Ok(work(&mut grid.lock()))
 }

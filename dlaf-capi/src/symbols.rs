@@ -28,6 +28,14 @@ pub fn foreign_symbol(name: &CStr) -> Option<NonNull<c_void>> {
     }
 }
 
+/// The definition that the program's own calls reach, of a symbol that this library does not have.
+/// It may come before this library, with another after it.
+pub fn program_symbol(name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: the name is a C string.
+    NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
+        .or_else(|| foreign_symbol(name))
+}
+
 fn library_of(address: *const c_void) -> *mut c_void {
     let mut info = MaybeUninit::<libc::Dl_info>::zeroed();
     // SAFETY: any address may be asked about, and zeros are a valid answer.

@@ -119,10 +119,10 @@ fn a_scalapack_that_only_a_plug_in_can_see_is_found() {
 }
 
 #[test]
-fn it_exports_nothing_but_scalapacks_routines() {
+fn it_exports_nothing_but_scalapacks_routines_and_mpi_finalize() {
     let printed =
         Folder::new().shell(r#"nm -D --defined-only -j "$PREFIX/lib/libdlaf_scalapack.so""#);
     let is_routine = |name: &str| name.starts_with('p') && name.ends_with('_');
-    assert!(printed.out.lines().all(is_routine), "{}", printed.out);
-    assert_eq!(printed.out.lines().count(), 9 * TYPES.len());
+    let (routines, others): (Vec<_>, Vec<_>) = printed.out.lines().partition(|n| is_routine(n));
+    assert_eq!((routines.len(), others), (9 * TYPES.len(), vec!["MPI_Finalize"]));
 }

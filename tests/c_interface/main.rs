@@ -3,4 +3,6 @@
 mod drop_in;
 mod native;
 mod others;
+mod package;
+mod process;
 mod programs;

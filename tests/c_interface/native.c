@@ -1,5 +1,6 @@
 /* Tests libdlaf.so on problems whose answers are known. It needs at least four ranks. */
 #define _GNU_SOURCE
+#include <ctype.h>
 #include <dlaf_c/eigensolver/eigensolver.h>
 #include <dlaf_c/eigensolver/gen_eigensolver.h>
 #include <dlaf_c/factorization/cholesky.h>
@@ -174,8 +175,18 @@ int main(int argc, char** argv) {
 
   EXPECT(dlaf_create_grid(MPI_COMM_WORLD, ranks, 2, 'R'), -1);
   EXPECT(dlaf_create_grid(MPI_COMM_WORLD, 1 + !rank, 2, 'R'), -1);
+  for (const char* order = "xN "; *order; ++order) EXPECT(dlaf_create_grid(MPI_COMM_WORLD, 2, 2, *order), -1);
+  EXPECT(dlaf_create_grid(MPI_COMM_WORLD, 2, 2, 0), -1);
+  EXPECT(dlaf_create_grid(MPI_COMM_WORLD, 2, 2, rank ? 'R' : 'c'), -1);
   EXPECT(grid_ordering(MPI_COMM_WORLD, 1, ranks, 0, rank), 'C');
   EXPECT(grid_ordering(MPI_COMM_WORLD, 1, ranks, 0, ranks - 1 - rank), 0);
+  for (const char* order = "crCR"; *order; ++order) {
+    /* The last two are in a different case on each rank. */
+    Grid grid = blacs_grid(order, 2, 2);
+    grid.context = dlaf_create_grid(MPI_COMM_WORLD, 2, 2, rank % 2 ? tolower(*order) : *order);
+    if (grid.context >= 0) factor_and_invert(grid, (Layout){{4, 4}, {0, 0}, {0, 0}, 0, 0}, rank % 2 ? 'l' : 'L', 1);
+    dlaf_free_grid(grid.context);
+  }
   int own = -1;
   for (const char* order = "CR"; *order; ++order) {
     Grid grid = blacs_grid(order, 2, 2), native = grid;

@@ -1,6 +1,6 @@
-//! `libdlaf.so`, its headers and its packages.
+//! `libdlaf.so` and its headers.
 
-use crate::programs::{Folder, TYPES, assert_modes};
+use crate::programs::{Folder, TYPES};
 
 #[test]
 fn each_header_compiles_alone_as_c_and_as_cpp() {
@@ -22,10 +22,10 @@ fn the_headers_declare_what_the_library_exports() {
         r#"find "$PREFIX/include" -name '*.h' -printf '#include <%p>\n' > all.c
            mpicc -E $(pkg-config --cflags dlaf) all.c |
              grep -oP '\b(dlaf_\w+|make_dlaf_descriptor|grid_ordering)(?=\()' | sort > declared
-           nm -D --defined-only -j "$PREFIX/lib/libdlaf.so" | sort | diff - declared
+           nm -D --defined-only -j "$PREFIX/lib/libdlaf.so" | grep -vx MPI_Finalize | sort | diff - declared
            cat declared"#,
     );
-    // Eight for the set-up, and eight routines in two forms and four types.
+    // Eight for the set-up, and eight routines in two forms and four types. MPI declares its own.
     assert_eq!(printed.out.lines().count(), 8 + 8 * 2 * 4);
 }
 
@@ -45,24 +45,4 @@ fn a_rank_that_gets_no_attribute_key_fails_the_call_on_all() {
     let printed = folder.run(2, &["./program"]);
     assert_eq!(printed.out, "info -10000\n".repeat(2));
     assert!(printed.err.contains("MPI_Comm_create_keyval"), "{}", printed.err);
-}
-
-#[test]
-fn the_example_in_c_builds_with_pkg_config() {
-    let folder = Folder::new();
-    folder.shell(r#"mpicc "$REPOSITORY/dlaf-capi/examples/chain.c" $(pkg-config --cflags --libs dlaf) -o chain"#);
-    for ranks in [0, 3] {
-        assert_modes(&folder.run(ranks, &["./chain"]), 500.0);
-    }
-}
-
-#[test]
-fn the_example_in_c_builds_with_cmake_after_the_prefix_has_moved() {
-    let folder = Folder::new();
-    folder.shell(
-        r#"cp -r "$PREFIX" 'moved here'
-           cmake -S "$REPOSITORY/dlaf-capi/examples" -B build -DCMAKE_PREFIX_PATH="$PWD/moved here"
-           cmake --build build"#,
-    );
-    assert_modes(&folder.run(2, &["build/chain"]), 500.0);
 }

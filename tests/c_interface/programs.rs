@@ -16,6 +16,9 @@ pub fn repository() -> &'static Path {
 
 pub fn prefix() -> &'static Path {
     static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(installed) = env::var_os("DLAF_TEST_PREFIX") {
+            return std::fs::canonicalize(installed).unwrap();
+        }
         let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("prefix");
         let _ = std::fs::remove_dir_all(&prefix);
         checked(
@@ -84,6 +87,11 @@ impl Folder {
 
     /// Runs a command, which may start with settings of variables, and asks for a report.
     pub fn run(&self, ranks: usize, command: &[&str]) -> Printed {
+        checked(self.attempt(ranks, command))
+    }
+
+    /// The same for a command that may fail.
+    pub fn attempt(&self, ranks: usize, command: &[&str]) -> Output {
         // Cargo puts its own folders on the path, and they may hold another libdlaf.so.
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
         let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
@@ -92,7 +100,7 @@ impl Folder {
         let path = format!("LD_LIBRARY_PATH={}", path.unwrap().display());
         let start =
             ["env", "-C", self.0.path().to_str().unwrap(), &path, "DLAF_SCALAPACK_REPORT=1"];
-        checked(dlaf_tests::launch(ranks, start.iter().chain(command)))
+        dlaf_tests::launch(ranks, start.iter().chain(command))
     }
 }
 

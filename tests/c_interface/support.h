@@ -33,6 +33,7 @@ typedef R T;
 
 void Cblacs_get(int, int, int*);
 void Cblacs_gridinit(int*, const char*, int, int);
+void Cblacs_gridmap(int*, int*, int, int, int);
 void Cblacs_gridinfo(int, int*, int*, int*, int*);
 void Cblacs_gridexit(int);
 

@@ -1,6 +1,7 @@
 /* What all headers of dlaf's C interface share.
  *
  * Calls block, and are collective over their grid. Arrays are column-major, in host memory.
+ * Letters may have either case, and an unknown one is an illegal argument.
  * A routine returns its `info`, or stores it, and it is the same on all ranks of the grid:
  *
  *   0                  success

@@ -5,15 +5,22 @@ use std::ffi::{c_char, c_int};
 use dlaf_capi::dlaf::{Error, ProblemType, Spectrum, Uplo};
 use dlaf_capi::{
     Array, Checks, Eigenproblem, Element, Failure, INFO_FAILURE, Job, Metric, Place, Task, Verdict,
-    Wanted, context_of, guarded,
+    Wanted, context_of, guarded, refuses_forked_child,
 };
 
-use crate::grids;
+use crate::grids::Known;
 use crate::operand::Operand;
 
-/// The two arguments before A.
+/// What comes before A.
 #[derive(Clone, Copy)]
-pub enum Call {
+pub struct Call {
+    pub routine: &'static str,
+    pub form: Form,
+}
+
+/// The first two arguments.
+#[derive(Clone, Copy)]
+pub enum Form {
     Native { context: c_int, uplo: c_char },
     LikeScalapack { uplo: c_char, order: c_int },
 }
@@ -28,6 +35,7 @@ const A: Place = Place::argument(3);
 
 /// A call whose arguments have been read up to A.
 struct Opened<T> {
+    grid: Option<Known>,
     checks: Checks,
     context: c_int,
     uplo: Uplo,
@@ -38,21 +46,30 @@ struct Opened<T> {
 impl Call {
     /// An error is the `info` of a rank that cannot tell who the others are.
     fn open<T>(self, a: Operand<T>) -> Result<Opened<T>, c_int> {
+        if refuses_forked_child(self.routine) {
+            return Err(INFO_FAILURE);
+        }
         let ([first, second], desca) = ([1, 2].map(Place::argument), A.after(a.width() - 1));
-        let (context, uplo, order) = match (self, &a) {
-            (Self::Native { context, uplo }, Operand::Native(_, descriptor)) => {
+        let (context, uplo, order) = match (self.form, &a) {
+            (Form::Native { context, uplo }, Operand::Native(_, descriptor)) => {
                 ((first, context), (second, uplo), (desca.entry(1), descriptor.size[0]))
             }
-            (Self::LikeScalapack { uplo, order }, Operand::LikeScalapack(.., Some(descriptor))) => {
+            (Form::LikeScalapack { uplo, order }, Operand::LikeScalapack(.., Some(descriptor))) => {
                 ((desca.entry(2), context_of(descriptor)), (first, uplo), (second, order))
             }
             _ => return Err(desca.info()),
         };
-        let mut checks = Checks::new(grids::ranks_of(context.1).ok_or(context.0.info())?);
+        // A ScaLAPACK descriptor names the other ranks even if this one does not know its context.
+        let (known, is_of_blacs) =
+            (Known::find(context.1), matches!(a, Operand::LikeScalapack(..)));
+        let grid = known.clone().or(is_of_blacs.then_some(Known::Blacs(context.1)));
+        let ranks = grid.as_ref().and_then(Known::ranks).ok_or(context.0.info())?;
+        let mut checks = Checks::new(ranks.calling(self.routine));
+        checks.require(context.0, known.is_some());
         let (uplo, order) =
             (checks.uplo(uplo.0, uplo.1), checks.number(order.0, order.1, (0, usize::MAX)));
         let a = a.check(&mut checks, (A, context.1), [order; 2]);
-        Ok(Opened { checks, context: context.1, uplo, order, a })
+        Ok(Opened { grid, checks, context: context.1, uplo, order, a })
     }
 
     /// # Safety
@@ -101,7 +118,7 @@ impl Call {
             } else {
                 (None, order as isize)
             };
-            let base = usize::from(matches!(self, Self::LikeScalapack { .. }));
+            let base = usize::from(matches!(self.form, Form::LikeScalapack { .. }));
             let (place, from) = (w_place.after(1 + width), from.unwrap_or(base as isize));
             let begin = checks.number(place, from as i64, (base, order + base)) - base;
             let end = checks.number(place.after(1), to as i64, (begin, order));
@@ -139,7 +156,7 @@ impl<T: Element> Opened<T> {
         task: Task<T>,
         info_of: impl Fn(&Error) -> Option<c_int>,
     ) -> Result<Option<Spectrum<T>>, c_int> {
-        let Self { checks, uplo, order, a, .. } = self;
+        let Self { grid: _kept, checks, uplo, order, a, .. } = self;
         let ranks = checks.ranks;
         if let Verdict::Illegal(place) | Verdict::Null(place) = checks.verdict() {
             return Err(place.info());

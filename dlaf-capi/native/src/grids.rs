@@ -2,29 +2,53 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int};
-use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use dlaf_capi::dlaf::RankOrder;
 use dlaf_capi::dlaf::mpi::environment::{is_finalized, is_initialized};
 use dlaf_capi::dlaf::mpi::ffi::{self, MPI_Comm};
-use dlaf_capi::{Checks, Place, Ranks, Verdict, guarded, ranks_of_blacs, session, warn};
+use dlaf_capi::{
+    Checks, Place, Ranks, Verdict, guarded, is_forked_child, ranks_of_blacs, refuses_forked_child,
+    session, warn,
+};
 use parking_lot::Mutex;
 
-enum Known {
-    /// On a communicator of our own.
-    Own(Ranks),
-    Blacs,
+use crate::communicators;
+
+/// A call holds one of these, so that another thread cannot free its communicator.
+#[derive(Clone)]
+pub enum Known {
+    Own(Arc<Ranks>),
+    Blacs(c_int),
 }
 
+/// It is held only to look a context up, or to add or remove one.
 static GRIDS: Mutex<BTreeMap<c_int, Known>> = Mutex::new(BTreeMap::new());
 /// BLACS counts up from 0.
 static NEXT_CONTEXT: AtomicI32 = AtomicI32::new(c_int::MAX);
 const NO_CONTEXT: c_int = -1;
 
-pub fn ranks_of(context: c_int) -> Option<Ranks> {
-    match GRIDS.lock().get(&context).filter(|_| !is_finalized())? {
-        Known::Own(ranks) => Some(*ranks),
-        Known::Blacs => ranks_of_blacs(context),
+const ORDERS: [(u8, RankOrder); 2] = [(b'R', RankOrder::RowMajor), (b'C', RankOrder::ColumnMajor)];
+
+impl Known {
+    pub fn find(context: c_int) -> Option<Self> {
+        GRIDS.lock().get(&context).cloned()
+    }
+
+    pub fn ranks(&self) -> Option<Ranks> {
+        match self {
+            Self::Own(ranks) => Some(**ranks).filter(|_| !is_finalized()),
+            Self::Blacs(context) => ranks_of_blacs(*context),
+        }
+    }
+}
+
+/// Runs a function that has nothing to return. A forked child has nothing of its own to set up or
+/// to free, and may come here through the exit handlers that it has inherited.
+fn unless_forked(work: impl FnOnce()) {
+    if !is_forked_child() {
+        guarded((), work);
     }
 }
 
@@ -37,7 +61,7 @@ unsafe extern "C" fn dlaf_initialize(
 ) {
     const OPTION: &str = "--pika:threads";
     let count = usize::try_from(pika_count).ok().filter(|_| !pika_options.is_null()).unwrap_or(0);
-    guarded((), || {
+    unless_forked(|| {
         // SAFETY: there are so many pointers, each null or to a C string.
         let options = (0..count).filter_map(|index| unsafe {
             Some(*pika_options.add(index))
@@ -55,72 +79,33 @@ unsafe extern "C" fn dlaf_initialize(
 #[unsafe(no_mangle)]
 extern "C" fn dlaf_finalize() {
     dlaf_free_all_grids();
-    guarded((), session::end);
+    unless_forked(session::end);
 }
 
-/// This rank and the number of ranks, in a communicator that can be used.
+/// All ranks of the program's communicator, as one row, and this one's number among them.
 ///
 /// # Safety
 ///
-/// While MPI runs, it is null or live.
-unsafe fn rank_and_size(communicator: MPI_Comm) -> Option<(c_int, c_int)> {
-    let (mut rank, mut size, mut is_inter) = (0, 0, 0);
+/// While MPI runs, it is null or live for as long as the result is used.
+unsafe fn row_of(communicator: MPI_Comm, routine: &'static str) -> Option<(Ranks, usize)> {
+    if refuses_forked_child(routine) {
+        return None;
+    }
+    let (mut rank, mut size, mut is_inter) = (0, 0, 1);
     // SAFETY: the caller's promise.
     unsafe {
-        if !is_initialized() || is_finalized() || communicator == ffi::RSMPI_COMM_NULL {
+        if is_initialized() && !is_finalized() && communicator != ffi::RSMPI_COMM_NULL {
+            ffi::MPI_Comm_test_inter(communicator, &mut is_inter);
+            ffi::MPI_Comm_rank(communicator, &mut rank);
+            ffi::MPI_Comm_size(communicator, &mut size);
+        }
+        if is_inter != 0 {
+            warn("a grid needs a running MPI and an intracommunicator");
             return None;
         }
-        ffi::MPI_Comm_test_inter(communicator, &mut is_inter);
-        ffi::MPI_Comm_rank(communicator, &mut rank);
-        ffi::MPI_Comm_size(communicator, &mut size);
+        let [rank, size] = [rank, size].map(|value| value as usize);
+        Some((Ranks::new(communicator, (1, size), (0, rank)).calling(routine), rank))
     }
-    (is_inter == 0).then_some((rank, size))
-}
-
-/// Those ranks that give a key, in its order. Collective.
-///
-/// # Safety
-///
-/// The communicator is live, and the keys are the row-major indices of a grid of that shape.
-unsafe fn split(
-    communicator: MPI_Comm,
-    key: Option<usize>,
-    shape: (usize, usize),
-) -> Option<Ranks> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let (mut part, color) = (ffi::RSMPI_COMM_NULL, key.map_or(ffi::RSMPI_UNDEFINED, |_| 0));
-        ffi::MPI_Comm_split(communicator, color, key.unwrap_or(0) as c_int, &mut part);
-        key.map(|key| Ranks::new(part, shape, (key / shape.1, key % shape.1)))
-    }
-}
-
-fn free(ranks: Ranks) {
-    if !is_finalized() {
-        drop(ManuallyDrop::into_inner(ranks.communicator()));
-    }
-}
-
-/// Whether all ranks find the arguments legal. Collective.
-///
-/// # Safety
-///
-/// The communicator is live, and has this rank and size.
-unsafe fn agree(
-    communicator: MPI_Comm,
-    (rank, size): (c_int, c_int),
-    check: impl FnOnce(&mut Checks),
-) -> bool {
-    // SAFETY: the caller's promise.
-    let Some(all) = (unsafe { split(communicator, Some(rank as usize), (1, size as usize)) })
-    else {
-        return false;
-    };
-    let mut checks = Checks::new(all);
-    check(&mut checks);
-    let verdict = checks.verdict();
-    free(all);
-    verdict == Verdict::Legal
 }
 
 #[unsafe(no_mangle)]
@@ -130,66 +115,75 @@ unsafe extern "C" fn dlaf_create_grid(
     cols: c_int,
     order: c_char,
 ) -> c_int {
-    let by_columns = order == b'C' as c_char;
-    // SAFETY: the caller gives a live communicator, and all its ranks have agreed on the shape.
-    let create = || unsafe {
-        let Some((rank, size)) = rank_and_size(communicator) else {
-            warn("a grid needs a running MPI and an intracommunicator");
-            return None;
-        };
-        let fits = agree(communicator, (rank, size), |checks| {
-            let rows = checks.number(Place::argument(2), rows, (1, size as usize));
-            checks.number(Place::argument(3), cols, (1, size as usize / rows));
-            checks.share(Place::argument(4), by_columns);
-        });
-        if !fits {
-            if rank == 0 {
-                warn(format_args!(
-                    "a {rows}x{cols} grid does not fit {size} ranks, or they ask for different grids"
-                ));
+    const ROUTINE: &str = "dlaf_create_grid";
+    const ORDER: Place = Place::argument(4);
+    let create = || {
+        // SAFETY: the caller gives a live communicator.
+        let (all, rank) = unsafe { row_of(communicator, ROUTINE) }?;
+        let (mut checks, size, asked) = (Checks::new(all), all.shape.1, (rows, cols));
+        let rows = checks.number(Place::argument(2), rows, (1, size));
+        let cols = checks.number(Place::argument(3), cols, (1, size / rows));
+        let order = checks.letter(ORDER, order, &ORDERS);
+        match checks.verdict() {
+            Verdict::Legal => {}
+            Verdict::Illegal(ORDER) => {
+                all.warn("a grid's order is 'R' or 'C', in either case, and the same on all ranks");
+                return None;
             }
-            return None;
+            _ => {
+                all.warn(format_args!(
+                    "a {}x{} grid does not fit {size} ranks, or they ask for different grids",
+                    asked.0, asked.1
+                ));
+                return None;
+            }
         }
-        let [rank, rows, cols] = [rank, rows, cols].map(|value| value as usize);
-        let key = (rank < rows * cols)
-            .then(|| if by_columns { rank % rows * cols + rank / rows } else { rank });
-        let (ranks, context) =
-            (split(communicator, key, (rows, cols))?, NEXT_CONTEXT.fetch_sub(1, Ordering::Relaxed));
-        prepare(&ranks);
+        let index = (rank < rows * cols).then(|| match order {
+            RankOrder::ColumnMajor => rank % rows * cols + rank / rows,
+            _ => rank,
+        });
+        let ranks = communicators::split(&all, index, (rows, cols))?;
+        prepare(ranks.calling(ROUTINE));
+        let context = NEXT_CONTEXT.fetch_sub(1, Ordering::Relaxed);
         GRIDS.lock().insert(context, Known::Own(ranks));
         Some(context)
     };
     guarded(None, create).unwrap_or(NO_CONTEXT)
 }
 
-/// Makes dlaf's grid now, so that later calls on different grids need no order. If that fails, the
+/// Makes dlaf's grid now, which the first call would otherwise have to wait for. If that fails, the
 /// first call tries again and says why.
-fn prepare(ranks: &Ranks) {
-    let _ = session::with_grid(ranks, |_| ());
+fn prepare(ranks: Ranks) {
+    let _ = session::with_grid(&ranks, |_| ());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dlaf_create_grid_from_blacs(context: c_int) {
-    guarded((), || {
+    unless_forked(|| {
         if let Some(ranks) = ranks_of_blacs(context) {
-            prepare(&ranks);
-            GRIDS.lock().insert(context, Known::Blacs);
+            prepare(ranks.calling("dlaf_create_grid_from_blacs"));
+            GRIDS.lock().insert(context, Known::Blacs(context));
         }
     });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dlaf_free_grid(context: c_int) {
-    let known = GRIDS.lock().remove(&context);
-    if let Some(Known::Own(ranks)) = known {
-        guarded((), || free(ranks));
-    }
+    unless_forked(|| {
+        let known = GRIDS.lock().remove(&context);
+        // Otherwise `dlaf_finalize` on other ranks would still wait for this one.
+        if let Some(ranks) = known.as_ref().and_then(Known::ranks) {
+            session::leave(&ranks);
+        }
+    });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn dlaf_free_all_grids() {
-    let contexts: Vec<_> = GRIDS.lock().keys().copied().collect();
-    contexts.into_iter().for_each(|context| dlaf_free_grid(context));
+    unless_forked(|| {
+        let contexts: Vec<_> = GRIDS.lock().keys().copied().collect();
+        contexts.into_iter().for_each(|context| dlaf_free_grid(context));
+    });
 }
 
 #[unsafe(no_mangle)]
@@ -201,16 +195,11 @@ unsafe extern "C" fn grid_ordering(
     col: c_int,
 ) -> c_char {
     let [rows, cols, row, col] = [rows, cols, row, col].map(i64::from);
-    // SAFETY: the caller gives a live communicator.
-    let find = || unsafe {
-        let (rank, size) = rank_and_size(communicator)?;
+    let find = || {
+        // SAFETY: the caller gives a live communicator.
+        let (all, rank) = unsafe { row_of(communicator, "grid_ordering") }?;
         // BLACS gives a rank outside the grid a negative position, and it fits either order.
-        let fits = |&(_, index): &(u8, i64)| {
-            let holds = index == i64::from(rank) || row < 0;
-            agree(communicator, (rank, size), |checks| {
-                _ = checks.require(Place::argument(4), holds)
-            })
-        };
+        let fits = |&(_, index): &(u8, i64)| all.all(index == rank as i64 || row < 0);
         [(b'C', col * rows + row), (b'R', row * cols + col)].into_iter().find(fits)
     };
     guarded(None, find).map_or(0, |(letter, _)| letter as c_char)

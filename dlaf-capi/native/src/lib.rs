@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod calls;
+mod communicators;
 mod grids;
 mod operand;
 
@@ -10,7 +11,7 @@ use std::ffi::{c_char, c_int};
 use dlaf_capi::Task;
 use dlaf_capi::dlaf::{Complex, Scalar};
 
-use calls::{Call, Part};
+use calls::{Call, Form, Part};
 use operand::{Descriptor, Operand};
 
 /// Exports a routine in its native form, and in that which is like ScaLAPACK's. After the triangle
@@ -32,7 +33,7 @@ macro_rules! both_forms {
             ) -> c_int {
                 $(let $matrix = Operand::Native($matrix, $descriptor);)+
                 $(let $z = Operand::Native($z, descz);)?
-                let $call = Call::Native { context, uplo };
+                let $call = Call { routine: concat!("dlaf_", $($native),+), form: Form::Native { context, uplo } };
                 // SAFETY: the caller keeps to what the header says.
                 unsafe { $body }
             }
@@ -48,7 +49,7 @@ macro_rules! both_forms {
             ) {
                 $(let $matrix = Operand::LikeScalapack($matrix, $i, $j, $descriptor);)+
                 $(let $z = Operand::LikeScalapack($z, iz, jz, descz);)?
-                let $call = Call::LikeScalapack { uplo, order };
+                let $call = Call { routine: concat!("dlaf_p", $($like),+), form: Form::LikeScalapack { uplo, order } };
                 // SAFETY: as above.
                 unsafe {
                     let code = $body;

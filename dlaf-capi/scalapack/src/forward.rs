@@ -1,17 +1,21 @@
 //! Passing a call on to the next definition of its symbol.
 
 use std::ffi::{CString, c_int, c_void};
-use std::sync::OnceLock;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use dlaf_capi::dlaf::{Complex, Scalar};
-use dlaf_capi::{INFO_FAILURE, foreign_symbol, warn};
+use dlaf_capi::{
+    INFO_FAILURE, context_of, foreign_symbol, is_grid_of_several, refuses_forked_child, warn,
+};
 
 use crate::arguments::{Arguments, Kind, List, MOST};
 
 pub struct Routine {
     pub kind: Kind,
     pub name: &'static str,
-    next: OnceLock<usize>,
+    /// Null until it is found. A `OnceLock` could hold up a forked child.
+    next: AtomicPtr<c_void>,
 }
 
 /// Calls a function with all of a list. In C's conventions, one that takes fewer ignores the rest.
@@ -29,14 +33,37 @@ pub struct Wishes<T: Scalar>(pub T, pub T::Real, pub c_int);
 
 impl Routine {
     pub const fn new(kind: Kind, name: &'static str) -> Self {
-        Self { kind, name, next: OnceLock::new() }
+        Self { kind, name, next: AtomicPtr::new(null_mut()) }
     }
 
-    fn next(&self) -> Option<usize> {
-        self.next.get().copied().or_else(|| {
+    fn next(&self) -> Option<NonNull<c_void>> {
+        NonNull::new(self.next.load(Ordering::Relaxed)).or_else(|| {
             let address = foreign_symbol(&CString::new(format!("{}_", self.name)).ok()?)?;
-            Some(*self.next.get_or_init(|| address.as_ptr().expose_provenance()))
+            self.next.store(address.as_ptr(), Ordering::Relaxed);
+            Some(address)
         })
+    }
+
+    /// Calls ScaLAPACK's routine, and tells whether there is one.
+    ///
+    /// # Safety
+    ///
+    /// The list is as ScaLAPACK needs it.
+    #[allow(clippy::missing_transmute_annotations)]
+    unsafe fn call(&self, list: List) -> bool {
+        let Some(next) = self.next() else {
+            warn(format_args!("{} needs a shared ScaLAPACK, and none is loaded", self.name));
+            return false;
+        };
+        // SAFETY: it is a Fortran subroutine, and the caller answers for its arguments.
+        unsafe {
+            call_with_all!(
+                next, list.0,
+                0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19
+                20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39
+            );
+        }
+        true
     }
 
     /// Makes ScaLAPACK's call with a `list` like that of the arguments, and returns its `info`.
@@ -44,23 +71,29 @@ impl Routine {
     /// # Safety
     ///
     /// The list is as ScaLAPACK needs it.
-    #[allow(clippy::missing_transmute_annotations)]
     pub unsafe fn forward(&self, arguments: &Arguments, mut list: List) -> c_int {
-        let Some(next) = self.next() else {
-            warn(format_args!("{} needs a shared ScaLAPACK, and none is loaded", self.name));
-            return INFO_FAILURE;
-        };
         let mut info = 0;
         list.replace(arguments.info, &raw mut info);
-        // SAFETY: it is a Fortran subroutine, and the caller answers for its arguments.
+        // SAFETY: the caller's promise.
+        if unsafe { self.call(list) } { info } else { INFO_FAILURE }
+    }
+
+    /// Makes the call exactly as the program did, whatever the width of its integers. But a forked
+    /// child's call fails if it needs other ranks, for which ScaLAPACK would wait for good.
+    ///
+    /// # Safety
+    ///
+    /// The arguments are as ScaLAPACK needs them.
+    pub unsafe fn pass_on(&self, arguments: &Arguments) {
+        // SAFETY: the caller's promise.
         unsafe {
-            call_with_all!(
-                std::ptr::with_exposed_provenance::<c_void>(next), list.0,
-                0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19
-                20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39
-            );
+            let context = arguments.desca.value().as_ref().map(context_of);
+            let is_refused =
+                context.is_some_and(is_grid_of_several) && refuses_forked_child(self.name);
+            if is_refused || !self.call(arguments.list) {
+                arguments.info.write([INFO_FAILURE]);
+            }
         }
-        info
     }
 
     /// Makes the call into a workspace query, in which ScaLAPACK checks all other arguments.

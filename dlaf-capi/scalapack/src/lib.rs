@@ -15,9 +15,15 @@ mod workspace;
 use std::ffi::c_void;
 
 use dlaf_capi::dlaf::Complex;
+use dlaf_capi::{blacs_is_wide, is_forked_child};
 
 use arguments::{Arguments, Kind};
 use forward::Routine;
+
+/// Whether dlaf can serve any call of this process.
+fn can_serve() -> bool {
+    !is_forked_child() && !blacs_is_wide()
+}
 
 /// Exports routines that have the same arguments. The lengths that Fortran adds for letters are
 /// left out, as they are by most callers in C.
@@ -32,7 +38,12 @@ macro_rules! routines {
             let mut arguments = Arguments::default();
             $(arguments.$argument = arguments.push($argument);)+
             // SAFETY: the caller keeps its side of ScaLAPACK's contract.
-            unsafe { serve::enter::<$scalar>(&ROUTINE, &arguments) }
+            unsafe {
+                match can_serve() {
+                    true => serve::enter::<$scalar>(&ROUTINE, &arguments),
+                    false => ROUTINE.pass_on(&arguments),
+                }
+            }
         }
     };
 }

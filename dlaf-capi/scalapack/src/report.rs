@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::sync::{LazyLock, Once};
+use std::time::Duration;
 
 use dlaf_capi::dlaf::mpi::environment::{is_finalized, is_initialized};
 use dlaf_capi::dlaf::mpi::topology::{Communicator, SimpleCommunicator};
-use dlaf_capi::warn;
+use dlaf_capi::{is_forked_child, warn};
 use parking_lot::Mutex;
 
 /// How often each routine has been served, and forwarded.
@@ -33,7 +34,13 @@ pub fn count(routine: &'static str, served: bool) {
 }
 
 extern "C" fn report() {
-    for (routine, [served, forwarded]) in &*COUNTS.lock() {
+    if is_forked_child() {
+        return;
+    }
+    // Other threads hold the lock for a moment. This one holds it for good if it exits from the
+    // handler of a signal that came while it was counting.
+    let Some(counts) = COUNTS.try_lock_for(Duration::from_secs(1)) else { return };
+    for (routine, [served, forwarded]) in &*counts {
         warn(format_args!("{routine} served {served} forwarded {forwarded}"));
     }
 }

@@ -65,7 +65,7 @@ unsafe fn attempt<T: Element>(routine: &Routine, arguments: &Arguments) -> Outco
             return Outcome::Served(arguments.desca.place().info());
         };
         let Some(ranks) = ranks_of_blacs(context) else { return Outcome::Forward };
-        let mut checks = Checks::new(ranks);
+        let mut checks = Checks::new(ranks.calling(routine.name));
         let (job, is_query) = reading::read::<T>(routine.kind, arguments, (&mut checks, context));
         // The ranks may have different settings.
         checks.require(arguments.n.place(), job.order >= settings::least_order(routine.kind));
