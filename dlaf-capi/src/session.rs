@@ -16,7 +16,7 @@ use dlaf::mpi::ffi::{self, MPI_Comm};
 use dlaf::{Error, Grid, RankOrder, Result, Runtime, RuntimeOptions};
 use parking_lot::Mutex;
 
-use crate::inherited::{AllPlaces, DefaultArithmetic};
+use crate::inherited::DefaultArithmetic;
 use crate::{Ranks, guarded, is_forked_child, warn};
 
 static SESSION: Mutex<Session> = Mutex::new(Session { runtime: None, threads: None, made: 0 });
@@ -77,7 +77,6 @@ impl Session {
     }
 
     fn grid<'s>(&'s mut self, ranks: &Ranks) -> Result<Grid> {
-        let _places = AllPlaces::new();
         let is_alone = ranks.shape == (1, 1);
         // Asking for the rank starts the MPI thread, which may fail on one rank alone.
         let started = |runtime: &'s mut Runtime| match is_alone {

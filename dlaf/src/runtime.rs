@@ -9,9 +9,9 @@ use mpi::topology::Communicator;
 use crate::call::{Report, Request, common_verdict};
 use crate::device::{DirectGpu, Gpus};
 use crate::grid::RankOrder;
-use crate::kernel::Kernels;
+use crate::kernel::{Kernels, secure_blas_buffers};
 use crate::matrix::Failure;
-use crate::node::Node;
+use crate::node::{AllPlaces, Node, check_room};
 use crate::services::{Grain, Services};
 use crate::task::{Disturbance, Workers};
 use crate::{Device, Error, Grid, Kernel, Result};
@@ -125,7 +125,7 @@ impl Runtime {
     /// # Errors
     ///
     /// If `DLAF_KERNEL` names no kernel that this processor can run, or `DLAF_STALL_WARNING` is no
-    /// number of seconds.
+    /// number of seconds. [`Error::OutOfMemory`] if `ulimit` leaves BLAS no room to work in.
     pub fn new() -> Result<Self> {
         Self::with_options(RuntimeOptions::new())
     }
@@ -151,6 +151,8 @@ impl Runtime {
             return Err(Error::invalid(reason));
         }
         options.messages.stall_warning = options.stall_delay()?;
+        // Before we take anything else: a program that goes on without us may need this buffer.
+        secure_blas_buffers(1)?;
         let workers = Workers::default();
         options.messages.demand = Arc::clone(&workers.demand);
         options.messages.traffic = Arc::default();
@@ -323,6 +325,7 @@ impl Runtime {
     }
 
     fn open_gpu(&mut self, grid: &mut Grid, number: Option<usize>) -> Result<Device> {
+        let _places = AllPlaces::enter();
         let direct =
             self.options.cuda_aware_mpi && grid.shape() != (1, 1) && !grid.comm.needs_caller();
         let opened = self.gpus.open(number, grid.family.rank_on_node).and_then(|gpu| {
@@ -347,7 +350,11 @@ impl Runtime {
     fn executor(&mut self) -> Result<&mut Executor> {
         let executor = match self.executor.take() {
             Some(executor) => executor,
-            None => Executor::new(self.options.messages.clone()).map_err(Error::from_comm)?,
+            None => {
+                check_room(room_for_executor())?;
+                let _places = AllPlaces::enter();
+                Executor::new(self.options.messages.clone()).map_err(Error::from_comm)?
+            }
         };
         Ok(self.executor.insert(executor))
     }
@@ -368,6 +375,7 @@ impl Runtime {
 
     fn start_workers(&mut self, nodes: &[Node]) -> Result<()> {
         let threads = *self.options.threads.get_or_insert_with(|| self.node.share_of_cores(nodes));
+        secure_blas_buffers(threads)?;
         self.workers.grow_to(threads)
     }
 
@@ -382,6 +390,16 @@ impl Drop for Runtime {
     /// The grids are left first, since a call on one may wait for ranks that have yet to hear of that.
     fn drop(&mut self) {
         self.executor.iter().for_each(Executor::close);
+    }
+}
+
+/// The address space for the MPI thread, and for MPI if it has yet to start. Open MPI maps its plug-ins
+/// and a segment for each rank of the node, and may crash if it cannot.
+fn room_for_executor() -> usize {
+    let ranks = std::env::var("OMPI_COMM_WORLD_LOCAL_SIZE").ok().and_then(|text| text.parse().ok());
+    match mpi::environment::is_initialized() {
+        true => 2 << 20,
+        false => (80 + 5 * usize::from(ranks.unwrap_or(1_u16))) << 20,
     }
 }
 

@@ -11,6 +11,7 @@ mod input;
 mod options;
 mod random;
 mod report;
+mod shortage;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -60,7 +61,7 @@ fn main<App: Miniapp>(name: &'static str) -> ExitCode {
         Err(error) => Err(Failure::from(error)),
     };
     let alone = local || runtime.is_none() && start_mpi().is_err();
-    World::new(alone).conclude(result)
+    World::new(alone).conclude(result.map_err(Failure::with_limits))
 }
 
 /// For a rank that has failed before it had a grid. The runtime's end tells any that wait for one.
@@ -80,8 +81,10 @@ fn launch<App: Miniapp>(
     let mut harness = Harness::new((options, runs), app.inputs(), App::RESULT)?;
     ignored.iter().for_each(|option| harness.remark(&format!("note: ignoring {option}")));
     let result = catch_unwind(AssertUnwindSafe(|| run(&app, &mut harness)));
+    let block = harness.options.block_size;
     *runtime = Some(harness.leave());
-    result.unwrap_or_else(|_| Err(Failure::Computation("the miniapp has panicked".into())))
+    (result.unwrap_or_else(|_| Err(Failure::Computation("the miniapp has panicked".into()))))
+        .map_err(|failure| failure.with_block_size(block))
 }
 
 fn run(app: &impl Miniapp, harness: &mut Harness) -> Result<()> {

@@ -126,6 +126,51 @@ fn blas_is_held_at_one_thread_only_while_calls_are_in_flight() {
     });
 }
 
+/// The cores that the calling thread may use.
+fn allowed_cores() -> String {
+    let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+    status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap().trim().into()
+}
+
+/// GCC's OpenMP is preloaded, as an OpenMP build of OpenBLAS would load it. Such a build takes its
+/// number of threads from the calling thread, and is tested too if `LD_LIBRARY_PATH` leads to one.
+#[test]
+fn under_openmp_workers_start_no_teams_and_are_not_pinned() {
+    const ALL_CORES: &str = "DLAF_TEST_ALL_CORES";
+    let Ok(all_cores) = std::env::var(ALL_CORES) else {
+        let (program, thread) = (std::env::current_exe().unwrap(), std::thread::current());
+        let cores = format!("{ALL_CORES}={}", allowed_cores());
+        let count =
+            format!("DLAF_TEST_CORE_COUNT={}", std::thread::available_parallelism().unwrap());
+        let start = ["env", "LD_PRELOAD=libgomp.so.1", "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3"];
+        let test = [&cores, &count, program.to_str().unwrap(), "--exact", thread.name().unwrap()];
+        let output = dlaf_tests::launch(1, start.into_iter().chain(test));
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        return assert!(output.status.success() && stdout.contains("1 passed"), "{output:?}");
+    };
+    unsafe extern "C" {
+        fn dlsym(library: usize, name: *const std::ffi::c_char) -> Option<extern "C" fn() -> i32>;
+    }
+    // SAFETY: it is `int f(void)`, and 0 stands for all libraries.
+    let team = unsafe { dlsym(0, c"omp_get_max_threads".as_ptr()) }.unwrap();
+    let (pinned, cores) = (allowed_cores(), all_cores.clone());
+    let options = dlaf::testing::before_each_kernel(dlaf::RuntimeOptions::new(), move || {
+        assert_eq!((team(), &allowed_cores()), (1, &cores));
+    });
+    let mut runtime = Runtime::with_options(options).unwrap();
+    let mut grid = runtime.grid(1, 1).unwrap();
+    assert_eq!(runtime.threads().to_string(), std::env::var("DLAF_TEST_CORE_COUNT").unwrap());
+
+    let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+    let before = threads();
+    for _ in 0..3 {
+        let entry = |i: usize, j: usize| (i.min(j) + 1) as f64;
+        let mut a = Matrix::from_fn_with(&grid, (600, 600), blocks(200), entry).unwrap();
+        dlaf::cholesky(&mut grid, Uplo::Lower, &mut a).wait().unwrap();
+    }
+    assert_eq!((threads(), team(), allowed_cores()), (before, 3, pinned));
+}
+
 /// These are part of the interface, and a change of a private field could take them away.
 const _: () = {
     const fn is_send<V: Send>() {}

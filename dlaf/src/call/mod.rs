@@ -39,7 +39,7 @@ pub(crate) use values::Findings;
 use crate::kernel::Kernels;
 use crate::matrix::{Accesses, Outcome, Tile, granted};
 use crate::services::{Grain, Services};
-use crate::task::{Activity, Interval, Priority, Steps, Urgency};
+use crate::task::{Activity, Interval, Priority, Steps, Urgency, check_memory_for_tasks};
 use crate::{Device, Error, Result, Scalar};
 
 /// A call in flight, and the device on which this handle makes temporaries.
@@ -150,6 +150,10 @@ impl Call {
         accesses: A,
         kernel: impl FnOnce(&mut A::Held, &Kernels) -> Result<()> + Send + 'static,
     ) {
+        // A graph that has run out of memory must not go on growing.
+        if after_failure == AfterFailure::Skip && self.is_doomed() {
+            return;
+        }
         let call = self.clone();
         self.spawn(Priority::Kernel { call: self.0.age, urgency }, async move {
             let accesses = granted(accesses).await;
@@ -185,6 +189,7 @@ impl Call {
     /// Adds a task to the current step.
     fn spawn(&self, priority: Priority, task: impl Future<Output = ()> + Send + 'static) {
         let token = self.0.steps.lock().token();
+        check_memory_for_tasks(&token).unwrap_or_else(|error| self.fail(error));
         self.0.services.scheduler.spawn(priority, async move {
             // Unwinding would drop the token, and so pass the task off as done.
             dlaf_comm::future_without_unwinding("a task", task).await;

@@ -122,9 +122,9 @@ impl Request<'_> {
             self.require(Err(error));
             return reserved;
         }
-        match &matrix.tiles {
-            Ok(tiles) => reserved.tiles = tiles.iter().map(|tile| tile.reserve(mode)).collect(),
-            Err(error) => self.require(Err(error.clone())),
+        match matrix.reserve(mode) {
+            Ok(tiles) => reserved.tiles = tiles,
+            Err(error) => self.require(Err(error)),
         }
         if let Some(role) = takes {
             // Through the vote, so that a body finds its inputs alike on all ranks.

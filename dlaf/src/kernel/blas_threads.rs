@@ -1,10 +1,12 @@
 //! Holding BLAS at one thread while calls are in flight, and giving the host's setting back.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::c_int;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
+
+use crate::node::Library;
 
 /// The setting belongs to the process, so the count of those who hold it must too.
 static HELD: Mutex<Held> = Mutex::new(Held { holders: 0, host_threads: Vec::new() });
@@ -20,24 +22,37 @@ struct Control {
     set: extern "C" fn(c_int),
 }
 
+/// How a build of OpenBLAS runs in parallel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Threading {
+    Own,
+    OpenMp,
+}
+
+pub(super) fn openblas_threading() -> Option<Threading> {
+    // SAFETY: it is `int f(void)`.
+    let kind: extern "C" fn() -> c_int = unsafe { Library::GLOBAL.find(c"openblas_get_parallel")? };
+    match kind() {
+        1 => Some(Threading::Own),
+        2 => Some(Threading::OpenMp),
+        _ => None,
+    }
+}
+
 /// Looked up by name, since which BLAS is linked is settled only when the program is loaded. A
 /// host may bring another beside ours.
 static CONTROLS: LazyLock<Vec<Control>> = LazyLock::new(|| {
-    let names: [(&CStr, &CStr); 2] = [
-        (c"openblas_get_num_threads", c"openblas_set_num_threads"),
-        (c"MKL_Get_Max_Threads", c"MKL_Set_Num_Threads"),
-    ];
-    let find = |(get, set): (&CStr, &CStr)| {
-        // SAFETY: the names are C strings, and these functions are `int f(void)` and `void f(int)`.
+    // An OpenMP build follows each worker's own setting, which restoring the host's would raise.
+    let openblas = (openblas_threading() != Some(Threading::OpenMp))
+        .then_some((c"openblas_get_num_threads", c"openblas_set_num_threads"));
+    let find = |(get, set)| {
+        // SAFETY: these functions are `int f(void)` and `void f(int)`.
         unsafe {
-            let [get, set] = [get, set].map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
-            Some(Control {
-                get: std::mem::transmute::<*mut c_void, Option<extern "C" fn() -> c_int>>(get)?,
-                set: std::mem::transmute::<*mut c_void, Option<extern "C" fn(c_int)>>(set)?,
-            })
+            Some(Control { get: Library::GLOBAL.find(get)?, set: Library::GLOBAL.find(set)? })
         }
     };
-    names.into_iter().filter_map(find).collect()
+    let mkl = (c"MKL_Get_Max_Threads", c"MKL_Set_Num_Threads");
+    openblas.into_iter().chain([mkl]).filter_map(find).collect()
 });
 
 /// While one of these lives, BLAS runs on its caller's thread alone.

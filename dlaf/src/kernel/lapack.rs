@@ -7,6 +7,7 @@ use cblas_sys::{CBLAS_LAYOUT, CBLAS_TRANSPOSE};
 use ndarray::{ArrayView2, ArrayViewMut2};
 use num_complex::Complex;
 
+use super::blas_buffers::BlasBuffer;
 use super::is_column_major;
 
 /// Unless said otherwise, blocks are column-major, and their shapes must fit the routine.
@@ -64,6 +65,7 @@ pub(crate) fn stedc(diagonal: &mut [f64], off_diagonal: &[f64]) -> Option<Vec<f6
     let (mut off_diagonal, mut vectors) = ([off_diagonal, &[0.0]].concat(), vec![0.0; n * n]);
     let (mut work, mut indices) = (vec![0.0; 1 + 4 * n + n * n], vec![0; 3 + 5 * n]);
     let ([order, room, index_room], mut info) = ([n, work.len(), indices.len()].map(int), 0);
+    let _buffer = BlasBuffer::borrow();
     // SAFETY: the arrays have the sizes that LAPACK's documentation asks for.
     unsafe {
         with_char_length!(
@@ -110,6 +112,7 @@ macro_rules! lapack {
                 let (a, b, c) = (a.as_ptr().cast(), b.as_ptr().cast(), c.as_mut_ptr().cast());
                 let (layout, alpha, beta) =
                     (CBLAS_LAYOUT::CblasColMajor, pass(&alpha), pass(&beta));
+                let _buffer = BlasBuffer::borrow();
                 // SAFETY: the sizes and leading dimensions are those of the three blocks.
                 unsafe {
                     cblas_sys::$gemm(
@@ -137,6 +140,7 @@ macro_rules! lapack {
                 let (uplo, n, mut info) =
                     (if transposed { b'U' } else { b'L' } as c_char, int(a.nrows()), 0);
                 let (uplo, n, a) = (&raw const uplo, &raw const n, a.as_mut_ptr() as *mut Self);
+                let _buffer = BlasBuffer::borrow();
                 // SAFETY: the order and leading dimension are the block's.
                 unsafe {
                     with_char_length!(lapack_sys::$potrf, uplo, n, a, &raw const lda, &raw mut info)
@@ -153,6 +157,7 @@ macro_rules! lapack {
                     (leading_dimension(a.view()), leading_dimension(t.view()), 0);
                 let (a, t, work) =
                     (a.as_mut_ptr().cast(), t.as_mut_ptr().cast(), work.as_mut_ptr().cast());
+                let _buffer = BlasBuffer::borrow();
                 // SAFETY: the sizes and leading dimensions are those of the blocks, as asserted.
                 unsafe {
                     lapack_sys::$geqrt(

@@ -3,6 +3,7 @@
 //! Products and triangular solves run on our own micro-kernel, over operands that are packed once
 //! and used many times. The small factorizations go to LAPACK.
 
+mod blas_buffers;
 mod blas_threads;
 mod chase;
 mod choice;
@@ -24,6 +25,7 @@ mod tests;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 
+pub(crate) use blas_buffers::secure_blas_buffers;
 pub(crate) use blas_threads::SerialBlas;
 pub(crate) use chase::Band;
 pub use choice::Kernel;

@@ -3,11 +3,20 @@
 use std::sync::Arc;
 
 use super::Axis;
+use super::tile::HANDLE_BYTES;
 use crate::grid::Family;
-use crate::{Error, Result};
+use crate::{Error, Result, node};
 
 /// A tile's handle and queue, and those of one call that has reserved it.
-const TILE_OVERHEAD: u128 = 640;
+const TILE_OVERHEAD: u128 = 2 * HANDLE_BYTES as u128;
+
+/// Fails unless a call has memory for the handles of its panels along these axes, which it cannot
+/// do without once it has begun. That matters where a thin matrix has tiny blocks.
+pub(super) fn check_memory_for_panels(rows: &Axis, cols: &Axis) -> Result<()> {
+    const PANELS: usize = 8;
+    let tiles = rows.local().len().saturating_add(cols.local().len());
+    node::check_free_memory(tiles.saturating_mul(PANELS * HANDLE_BYTES))
+}
 
 /// A matrix's entry in its family's accounts.
 pub(super) struct Charge {
@@ -35,7 +44,7 @@ impl Charge {
         };
         let whole = bytes(extent(rows, 1), extent(cols, 1));
         let largest_part = bytes(extent(rows, rows.line.len), extent(cols, cols.line.len));
-        if whole > family.capacity.total || largest_part > family.capacity.smallest_node {
+        if whole > family.capacity.total || largest_part > family.capacity.smallest_rank {
             return Err(Error::OutOfMemory { bytes: whole });
         }
         *family.matrix_bytes.lock() += whole;

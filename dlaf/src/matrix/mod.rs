@@ -29,6 +29,7 @@ pub use tiling::Tiling;
 pub(crate) use tiling::{default_block, is_too_fine, needs_square_copy};
 
 use crate::grid::Family;
+use crate::task::Mode;
 use crate::{Device, Error, Grid, Result, Scalar};
 
 /// A dense matrix, cut into tiles that are dealt over a grid in a 2D block-cyclic layout.
@@ -146,6 +147,13 @@ impl<T: Scalar> Matrix<T> {
         let (tiles, charge) =
             (Ok(local_spans(rows, cols).map(tile).collect()), Charge::nothing(family));
         Self { rows, cols, tiles, history: Arc::default(), device: Device::HOST, charge }
+    }
+
+    /// Takes one place in the queue of each of this rank's tiles.
+    pub(crate) fn reserve(&self, mode: Mode) -> Result<Vec<Tile<T>>> {
+        let tiles = self.tiles.as_ref().map_err(Error::clone)?;
+        let reserved = Tile::handles(tiles.len(), tiles.iter().map(|tile| tile.reserve(mode)))?;
+        budget::check_memory_for_panels(&self.rows, &self.cols).map(|()| reserved)
     }
 
     /// The matrix, if this rank has its memory.

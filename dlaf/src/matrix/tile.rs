@@ -12,7 +12,10 @@ use super::access::{Access, GpuAccess};
 use super::{Axis, local_spans};
 use crate::device::Gpu;
 use crate::task::{Buffer, Buffers, Memory, Mode, Queue};
-use crate::{Device, Result, Scalar};
+use crate::{Device, Result, Scalar, node};
+
+/// What a handle and its queue take, however small the tile, with the allocator's own bytes.
+pub(super) const HANDLE_BYTES: usize = 256;
 
 /// A handle to a dense block. Clones and parts of it share its queue.
 #[derive(Clone)]
@@ -50,18 +53,28 @@ impl<T: Scalar> Tile<T> {
             end += stride(dim.0) * dim.1;
             Self::new(Arc::clone(&memory), offset, dim, stride(dim.0))
         };
-        Ok(dims.map(tile).collect())
+        Self::handles(dims.clone().count(), dims.map(tile))
+    }
+
+    /// Makes `count` new handles, if there is memory for them. In tiny blocks they far outweigh
+    /// the entries.
+    pub fn handles(count: usize, tiles: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
+        node::check_free_memory(count.saturating_mul(HANDLE_BYTES))?;
+        let mut handles = Vec::with_capacity(count);
+        handles.extend(tiles);
+        Ok(handles)
     }
 
     /// This rank's tiles of a matrix on a GPU, with unspecified entries.
     pub fn carve_on(gpu: &Gpu, rows: Axis, cols: Axis) -> Result<Vec<Self>> {
         let block = gpu.block(T::KIND, Self::padded(rows, cols))?;
-        Ok(Self::cut(gpu, OnceLock::from(Ok(block)), rows, cols))
+        let count = rows.local().len() * cols.local().len();
+        Self::handles(count, Self::cut(gpu, OnceLock::from(Ok(block)), rows, cols))
     }
 
     /// The same for a temporary.
     pub fn carve_temporary_on(gpu: &Gpu, rows: Axis, cols: Axis) -> Vec<Self> {
-        Self::cut(gpu, OnceLock::new(), rows, cols)
+        Self::cut(gpu, OnceLock::new(), rows, cols).collect()
     }
 
     /// cuBLAS has its fastest kernels for columns that start on a cache line.
@@ -76,12 +89,13 @@ impl<T: Scalar> Tile<T> {
         taken: OnceLock<dlaf_gpu::Result<dlaf_gpu::Block>>,
         rows: Axis,
         cols: Axis,
-    ) -> Vec<Self> {
+    ) -> impl Iterator<Item = Self> {
         let dim = Self::padded(rows, cols);
         let memory = Arc::new(Memory::OnGpu { kind: T::KIND, dim, gpu: gpu.clone(), taken });
-        let offset = |i, j| rows.local_range(i).start + cols.local_range(j).start * dim.0;
-        let tile = |(i, j)| Self::new(Arc::clone(&memory), offset(i, j), (i.len(), j.len()), dim.0);
-        local_spans(rows, cols).map(tile).collect()
+        let offset = move |i, j| rows.local_range(i).start + cols.local_range(j).start * dim.0;
+        let tile =
+            move |(i, j)| Self::new(Arc::clone(&memory), offset(i, j), (i.len(), j.len()), dim.0);
+        local_spans(rows, cols).map(tile)
     }
 
     /// A compact tile of pooled memory, with unspecified entries unless it is `zeroed`.

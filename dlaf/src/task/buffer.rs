@@ -35,7 +35,8 @@ impl Buffer {
         let layout = Layout::from_size_align(bytes.max(1), align).map_err(|_| refused())?;
         // SAFETY: the layout is not empty, and the later calls stay inside the allocation.
         unsafe {
-            let start = NonNull::new(alloc::alloc(layout)).ok_or_else(refused)?;
+            let start = node::with_room(bytes, || alloc::alloc(layout))?;
+            let start = NonNull::new(start).ok_or_else(refused)?;
             #[cfg(target_os = "linux")]
             if align == HUGE_PAGE {
                 libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE);
@@ -64,7 +65,9 @@ pub(crate) struct Buffers(Arc<Pool<usize, Buffer>>);
 
 impl Default for Buffers {
     fn default() -> Self {
-        Self(Pool::new(IDLE_BYTES))
+        // Under a limit on its address space, the program may need what would lie idle here.
+        let spare = node::room().map_or(IDLE_BYTES, |room| (room / 16) as usize);
+        Self(Pool::new(IDLE_BYTES.min(spare)))
     }
 }
 

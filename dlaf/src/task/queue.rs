@@ -24,11 +24,17 @@ pub(crate) struct Queue {
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
     /// The number of the front turn, which is the one being served.
     front: u64,
     turns: VecDeque<Turn>,
+}
+
+impl Default for State {
+    /// With room for one turn, so that a tile costs from the start what it mostly ever will.
+    fn default() -> Self {
+        Self { front: 0, turns: VecDeque::with_capacity(1) }
+    }
 }
 
 /// One write, or a run of reads that may go on together.

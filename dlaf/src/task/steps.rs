@@ -5,11 +5,28 @@ use std::sync::Arc;
 
 use futures::channel::oneshot::{self, Receiver, Sender};
 
+use crate::{Result, node};
+
 /// How many steps may be unfinished at once. This alone bounds the graph and the live panels.
 const LOOK_AHEAD: usize = 3;
 
 /// Held by each task of a step. The step is over when the last one is dropped.
 pub(crate) type Token = Arc<Sender<()>>;
+
+/// In tiny blocks, a step's tasks can outweigh the matrices. Whenever it has another batch of them
+/// unfinished, this fails unless there is memory for more.
+pub(crate) fn check_memory_for_tasks(token: &Token) -> Result<()> {
+    const BATCH: usize = 8192;
+    const TASK_BYTES: usize = 2560;
+    // The next steps make their panels even once the call has failed, and those may be as long.
+    const PANEL_BYTES: usize = 1024;
+    match Arc::strong_count(token) {
+        tasks if tasks % BATCH == 0 => {
+            node::check_free_memory(BATCH * TASK_BYTES + tasks * PANEL_BYTES)
+        }
+        _ => Ok(()),
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Steps {

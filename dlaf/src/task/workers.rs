@@ -9,7 +9,10 @@ use async_task::Runnable;
 use dlaf_comm::{Demand, Origin, piece_of_work};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Error, Result};
+use crate::{Error, Result, node};
+
+/// LAPACK and OpenBLAS keep large arrays on the stack.
+const STACK: usize = 8 << 20;
 
 /// Runs before a task. Tests inject delays and panics here.
 pub(crate) type Disturbance = Arc<dyn Fn() + Send + Sync>;
@@ -139,15 +142,22 @@ impl Workers {
 
     pub fn grow_to(&mut self, count: usize) -> Result<()> {
         self.scheduler.check_running()?;
+        if count <= self.threads.len() {
+            return Ok(());
+        }
+        let _places = node::AllPlaces::enter();
+        node::check_room((count - self.threads.len()) * STACK).map_err(|error| Error::System {
+            reason: format!("{error} for the stacks of {count} workers"),
+        })?;
         for index in self.threads.len()..count {
             let (scheduler, demand) = (Arc::clone(&self.scheduler), Arc::clone(&self.demand));
             let work = move || {
+                node::start_no_teams();
                 while let Some(task) = scheduler.next(&demand) {
                     piece_of_work("a worker", || task.run());
                 }
             };
-            // LAPACK and OpenBLAS keep large arrays on the stack.
-            let thread = thread::Builder::new().name(format!("dlaf-{index}")).stack_size(8 << 20);
+            let thread = thread::Builder::new().name(format!("dlaf-{index}")).stack_size(STACK);
             self.threads.push(thread.spawn(work).map_err(|error| Error::System {
                 reason: format!("cannot start worker {} of {count}: {error}", index + 1),
             })?);

@@ -40,6 +40,13 @@ fn cpus_of(process: Option<Pid>) -> impl Iterator<Item = usize> {
     (0..CpuSet::MAX_CPU).filter(move |&cpu| mask.is_set(cpu))
 }
 
+/// Those that any of this process's threads may use. OpenMP may have pinned the first alone.
+fn own_cpus() -> impl Iterator<Item = usize> {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let ids = threads.filter_map(|thread| thread.file_name().to_str()?.parse().ok());
+    ids.map(Pid::from_raw).chain([None]).flat_map(cpus_of)
+}
+
 fn core_of(cpu: usize) -> usize {
     let file = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
     let siblings = std::fs::read_to_string(file).unwrap_or_default();
@@ -52,14 +59,13 @@ pub fn warnings(world: &World, workers: usize) -> Vec<String> {
     node.iter_mut()
         .zip(rustix::system::uname().nodename().to_bytes())
         .for_each(|(to, &from)| *to = from);
-    let cores = |process| set(cpus_of(process).map(core_of));
-    let (cpus, workers) = (set(cpus_of(None)), workers as u64);
+    let own: BTreeSet<_> = own_cpus().collect();
     assess(&world.gather(Seat {
         node,
-        workers,
-        cpus,
-        cores: cores(None),
-        offered: cores(getppid()),
+        workers: workers as u64,
+        cpus: set(own.iter().copied()),
+        cores: set(own.into_iter().map(core_of)),
+        offered: set(cpus_of(getppid()).map(core_of)),
     }))
 }
 

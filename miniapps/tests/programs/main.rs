@@ -4,6 +4,7 @@ mod campaign;
 mod checks;
 mod command_line;
 mod files;
+mod limits;
 mod manual;
 mod one_rank;
 mod terminal;

@@ -1,15 +1,20 @@
 //! What this process may use of its node, and how that is shared with other ranks.
 
+mod address_space;
+mod cgroup;
+mod memory;
+mod openmp;
+mod symbols;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZero;
-use std::ops::Range;
 
 use sysinfo::System;
 
-use crate::{Error, Result};
-
-/// Memory is taken this much at a time. Asking the system costs more than a smaller piece does.
-const CHUNK: usize = 16 << 20;
+pub(crate) use address_space::{check_room, room, with_room};
+pub(crate) use memory::{check_free_memory, commit};
+pub(crate) use openmp::{AllPlaces, start_no_teams};
+pub(crate) use symbols::Library;
 
 /// One rank's account of its node. Ranks exchange these when they make a grid.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -18,7 +23,13 @@ pub(crate) struct Node {
     host: u64,
     affinity: u64,
     cores: u64,
+    /// The node's, with its swap.
     memory: u64,
+    /// The control group that limits the rank's memory, and what it allows its processes together.
+    group: u64,
+    group_memory: u64,
+    /// The most that the rank could have, within `ulimit` too.
+    own_memory: u64,
     /// The rank in `MPI_COMM_WORLD`.
     pub process: u64,
     /// More than the number of any grid that the rank's runtime has made.
@@ -29,7 +40,8 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {
     pub total: u128,
-    pub smallest_node: u128,
+    /// The least that any one rank could have.
+    pub smallest_rank: u128,
 }
 
 pub(crate) fn digest(value: impl Hash) -> u64 {
@@ -38,51 +50,20 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The node's memory and how much of it is free, swap included, within this process's cgroup.
-fn memory() -> (u64, u64) {
-    let mut system = System::new();
-    system.refresh_memory();
-    let total = system.total_memory() + system.total_swap();
-    let free = system.available_memory() + system.free_swap();
-    match system.cgroup_limits() {
-        _ if total == 0 => (u64::MAX, u64::MAX),
-        Some(group) => {
-            let limit = group.total_memory + group.free_swap;
-            (total.min(limit), free.min(limit.saturating_sub(group.rss)))
-        }
-        None => (total, free),
-    }
-}
-
-/// Fails unless `bytes` are free now. Allocating them would succeed anyway on most systems, and
-/// the process would then be killed when it touched them.
-pub(crate) fn check_free_memory(bytes: usize) -> Result<()> {
-    match bytes > CHUNK && bytes.saturating_add(4 * CHUNK) as u64 > memory().1 {
-        true => Err(Error::OutOfMemory { bytes: bytes as u128 }),
-        false => Ok(()),
-    }
-}
-
-/// Has `touch` write to `0..bytes` of a fresh allocation, for as long as the rest still fits.
-///
-/// The other ranks of the node are taking their parts at the same time, so one look is not enough.
-pub(crate) fn commit(bytes: usize, mut touch: impl FnMut(Range<usize>)) -> Result<()> {
-    for start in (0..bytes).step_by(CHUNK) {
-        check_free_memory(bytes - start)
-            .map_err(|_| Error::OutOfMemory { bytes: bytes as u128 })?;
-        touch(start..bytes.min(start + CHUNK));
-    }
-    Ok(())
-}
-
 impl Node {
     pub fn here() -> Self {
+        let _places = AllPlaces::enter();
+        let ((memory, swap), groups) = (memory::installed(), memory::groups());
+        let group_memory = groups.confine(memory, swap).total;
         let status = std::fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
         Self {
             host: digest(System::host_name()),
             affinity: digest(status.lines().find(|line| line.starts_with("Cpus_allowed:"))),
             cores: std::thread::available_parallelism().map_or(1, NonZero::get) as u64,
-            memory: memory().0,
+            memory: memory.plus(swap).total,
+            group: digest(groups.tightest()),
+            group_memory,
+            own_memory: group_memory.min(address_space::limit().unwrap_or(u64::MAX)),
             process: 0,
             grids: 0,
         }
@@ -104,11 +85,17 @@ impl Node {
     }
 
     pub fn capacity(all: &[Self]) -> Capacity {
-        let mut hosts = all.to_vec();
-        hosts.sort_unstable_by_key(|node| (node.host, u64::MAX - node.memory));
-        hosts.dedup_by_key(|node| node.host);
-        let sizes = || hosts.iter().map(|node| u128::from(node.memory));
-        Capacity { total: sizes().sum(), smallest_node: sizes().min().unwrap_or(0) }
+        let mut groups = all.to_vec();
+        groups.sort_unstable_by_key(|node| (node.host, node.group, u64::MAX - node.group_memory));
+        groups.dedup_by_key(|node| (node.host, node.group));
+        let of_host = |groups: &[Self]| {
+            let allowed: u128 = groups.iter().map(|node| u128::from(node.group_memory)).sum();
+            allowed.min(groups[0].memory.into())
+        };
+        Capacity {
+            total: groups.chunk_by(|a, b| a.host == b.host).map(of_host).sum(),
+            smallest_rank: all.iter().map(|node| node.own_memory).min().unwrap_or(0).into(),
+        }
     }
 }
 
@@ -123,12 +110,29 @@ mod tests {
             affinity,
             cores,
             memory: 100 + host,
-            process: 0,
-            grids: 0,
+            group_memory: 100 + host,
+            own_memory: 100 + host,
+            ..bytemuck::Zeroable::zeroed()
         };
         let all = [node(1, 7, 8), node(1, 7, 8), node(1, 9, 8), node(2, 7, 1), node(2, 7, 1)];
         assert_eq!(all.map(|node| node.share_of_cores(&all)), [4, 4, 8, 1, 1]);
         let capacity = Node::capacity(&all);
-        assert_eq!((capacity.total, capacity.smallest_node), (203, 101));
+        assert_eq!((capacity.total, capacity.smallest_rank), (203, 101));
+    }
+
+    #[test]
+    fn a_groups_limit_counts_once_and_groups_add_up_to_no_more_than_their_node() {
+        let node = |host, group, group_memory| Node {
+            host,
+            group,
+            memory: 100,
+            group_memory,
+            own_memory: group_memory,
+            ..bytemuck::Zeroable::zeroed()
+        };
+        let total = |all: &[Node]| Node::capacity(all).total;
+        assert_eq!(total(&[node(1, 1, 30), node(1, 1, 30), node(2, 1, 30)]), 60);
+        assert_eq!(total(&[node(1, 1, 30), node(1, 2, 40)]), 70);
+        assert_eq!(total(&[node(1, 1, 80), node(1, 2, 80)]), 100);
     }
 }
