@@ -95,7 +95,7 @@ impl Ranks {
             if waited < PATIENCE {
                 continue;
             }
-            if waited >= *next_warning.get_or_insert_with(stall_warning) {
+            if waited >= *next_warning.get_or_insert_with(stall_delay) {
                 next_warning = Some(2 * waited);
                 warn(format_args!(
                     "{} has made no progress for {waited:.1?}: rank {} waits for the other ranks \
@@ -153,8 +153,10 @@ impl Ranks {
     }
 }
 
-fn stall_warning() -> Duration {
-    dlaf_comm::Settings::default().stall_warning
+/// A bad setting is reported when the runtime starts.
+fn stall_delay() -> Duration {
+    let default = |_| dlaf_comm::Settings::default().stall_warning;
+    dlaf::RuntimeOptions::new().stall_delay().unwrap_or_else(default)
 }
 
 /// What MPI says that one of its codes means.

@@ -75,7 +75,8 @@ impl RuntimeOptions {
         Self { stall_warning: Some(after), ..self }
     }
 
-    fn stall_delay(&self) -> Result<Duration> {
+    /// The delay of the [stall warning](Self::stall_warning), or an error if `DLAF_STALL_WARNING` is bad.
+    pub fn stall_delay(&self) -> Result<Duration> {
         let setting = std::env::var_os(STALL_WARNING).filter(|text| !text.is_empty());
         let (None, Some(text)) = (self.stall_warning, setting) else {
             return Ok(self.stall_warning.unwrap_or(self.messages.stall_warning));

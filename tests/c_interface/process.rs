@@ -58,6 +58,11 @@ fn a_profiler_still_gets_mpi_finalize_and_the_threads_of_both_libraries_have_end
 }
 
 #[test]
+fn a_rank_that_waits_for_a_late_one_says_so_on_standard_error() {
+    on_both(&Folder::new(), "late.c", 2, &["DLAF_STALL_WARNING=0.05", "./program", "warnings"]);
+}
+
+#[test]
 fn a_rank_that_has_freed_its_grids_finalizes_alone() {
     let folder = Folder::new();
     folder.compile("leave.c", 'd', NATIVE);
