@@ -242,3 +242,34 @@ fn a_graded_tridiagonal_matrix_keeps_its_values_through_all_merges() {
         assert_digits::<f64>(&found, &problem, "a valley");
     });
 }
+
+#[test]
+fn a_factor_that_no_other_order_could_hold_is_used_as_it_is() {
+    on_grid(1, 1, |grid| {
+        // Rounded, its B is singular.
+        let l = real(2, |i, j| if i + j == 2 { 1e-20 } else { 1.0 });
+        let [mut a, l] = [tridiagonal(&[1e50, 1.0], &[0.0]), l]
+            .map(|x| distribute::<f64>(grid, &x, Uplo::Lower, blocks(1)));
+        let (l, all) = (PositiveDefinite::Factor(&l), EigenOptions::new());
+        let spectrum = dlaf::generalized_eigensolver(grid, Uplo::Lower, &mut a, l, all, None);
+        assert_values::<f64>(&spectrum.wait().unwrap().values()[1..], &[1e90], (2, 1e90), "L");
+    });
+}
+
+#[test]
+fn small_entries_on_the_diagonal_do_not_make_an_ordinary_matrix_graded() {
+    on_both_devices(2, 1, |grid| {
+        let [mut by_accident, mut hollow] = [1, 2].map(|seed| hermitian::<C64>(40, seed));
+        by_accident[(17, 17)] = 1e-12.into();
+        hollow.diag_mut().fill(C64::ZERO);
+        let linear = tridiagonal(&(1..=40).map(f64::from).collect::<Vec<_>>(), &[0.01; 39]);
+        let steep_and_hollow = tridiagonal(&[0.0; 40], &rising(39, 9.0));
+        let ordinary = [by_accident, hollow, linear, Dense::zeros((9, 9))].map(|a| (a, false));
+        let graded = [hydrogen().a, rod(40, 20).a, steep_and_hollow].map(|a| (a, true));
+        for (index, (a, expected)) in ordinary.into_iter().chain(graded).enumerate() {
+            let uplo = TRIANGLES[index % 2];
+            let a = distribute::<C64>(grid, &a, uplo, Tiling::new().block_size(7, 3));
+            assert_eq!(dlaf::is_graded(grid, (uplo, &a)).wait(), Ok(expected), "{index}");
+        }
+    });
+}

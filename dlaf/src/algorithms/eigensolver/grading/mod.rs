@@ -14,7 +14,7 @@ pub(in crate::algorithms) mod query;
 mod refactor;
 mod scales;
 
-use scales::Direction;
+use scales::{CURSORY, Direction, THOROUGH};
 pub(super) use scales::{Grading, share_of_row};
 
 use crate::call::Call;
@@ -50,7 +50,7 @@ pub(super) async fn sort_matrix<T: Scalar>(
     call: &Call,
     a: &View<T>,
 ) -> Option<(Grading, Reordering)> {
-    let Some(scales) = scales::if_graded(call, a, |_, _, size| size).await? else {
+    let Some(scales) = scales::if_graded(call, a, THOROUGH, |_, _, size| size).await? else {
         return Some((Grading::Even, Reordering::default()));
     };
     // The reduction mixes rows only within a block, and leaves a tridiagonal one exactly as it is.
@@ -80,12 +80,14 @@ pub(super) async fn sort_pair<T: Scalar>(
 
     // The diagonal of L stands in for its rows at first, so that an ordinary pair is not read whole.
     let pivots = refactor::pivots(call, l).await?;
-    if pivots.contains(&0.0) || scales::if_graded(call, a, weighted(pivots)).await?.is_none() {
+    if pivots.contains(&0.0)
+        || scales::if_graded(call, a, CURSORY, weighted(pivots)).await?.is_none()
+    {
         return as_given();
     }
     let in_l = |i, j, size| if j <= i { size } else { 0.0 };
     let rows = l.largest_by_row(call, Diagonals::LOWER, in_l).await?;
-    let Some(scales) = scales::if_graded(call, a, weighted(rows.clone())).await? else {
+    let Some(scales) = scales::if_graded(call, a, THOROUGH, weighted(rows.clone())).await? else {
         return as_given();
     };
     // Rows are mixed only within a block of L.

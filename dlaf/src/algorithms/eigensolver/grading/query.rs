@@ -1,6 +1,6 @@
 //! Asking whether a matrix is graded.
 
-use super::scales;
+use super::scales::{self, THOROUGH};
 use crate::call::Request;
 use crate::matrix::Role;
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
@@ -43,6 +43,6 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     request.require_square("A", a.size());
     let a = uplo.view(request.read("A", a, Role::Hermitian(uplo)));
     request.start(async move |call| {
-        scales::if_graded(&call, &a, |_, _, size| size).await.flatten().is_some()
+        scales::if_graded(&call, &a, THOROUGH, |_, _, size| size).await.flatten().is_some()
     })
 }

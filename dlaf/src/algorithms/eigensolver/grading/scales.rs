@@ -11,7 +11,11 @@ use crate::call::Call;
 use crate::view::{Diagonals, Permutation, View};
 
 /// The diagonals beside the main one that usually show a small entry there to be an accident.
-const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: Diagonals = Diagonals { first: 0, last: 4 };
+/// Ever more of a matrix, up to all of it.
+pub(super) const THOROUGH: &[Diagonals] = &[Diagonals::MAIN, NEIGHBOURS, Diagonals::LOWER];
+/// The same for a first guess, which costs next to nothing.
+pub(super) const CURSORY: &[Diagonals] = &[Diagonals::MAIN, NEIGHBOURS];
 /// Scales that are no further apart than this count as alike.
 const ALIKE: f64 = 16.0;
 
@@ -41,15 +45,16 @@ pub(in crate::algorithms::eigensolver) fn share_of_row(size: f64, other: f64) ->
     if size < other { size * (size / other) } else { size }
 }
 
-/// The scales of a graded matrix, whose entries count as `weighted(i, j, size)`. It reads more of
-/// the matrix only for as long as that looks graded. The outer value is lacking if the call has failed.
+/// The scales of a graded matrix, whose entries count as `weighted(i, j, size)`. It takes each
+/// further look only while the matrix seems graded. The outer value is lacking if the call has failed.
 pub(super) async fn if_graded<T: Scalar>(
     call: &Call,
     a: &View<T>,
+    looks: &[Diagonals],
     weighted: impl Fn(usize, usize, f64) -> f64 + Send + Sync + 'static,
 ) -> Option<Option<Vec<f64>>> {
     let (weighted, mut scales) = (Arc::new(weighted), vec![0.0; a.rows.len()]);
-    for within in [Diagonals::MAIN, Diagonals::lower_band(NEIGHBOURS), Diagonals::LOWER] {
+    for &within in looks {
         let (weighted, before) = (Arc::clone(&weighted), scales);
         let term = move |i, j, size| share_of_row(weighted(i, j, size), before[j]).max(before[i]);
         scales = a.largest_by_row(call, within, term).await?;
