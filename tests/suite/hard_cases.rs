@@ -333,19 +333,17 @@ fn subnormals<T: Scalar>() -> [f64; 2] {
 }
 
 #[test]
-fn a_triangle_solved_with_itself_gives_the_identity_however_small_its_diagonal() {
+fn a_triangle_solved_with_itself_gives_the_identity_however_small_or_large_it_is() {
     fn check<T: Scalar>(grid: &mut Grid) {
         let forms = [Side::Left, Side::Right].into_iter().flat_map(|side| {
             [Op::None, Op::Transpose, Op::ConjugateTranspose].map(|op| (side, op))
         });
+        let ([least, small], is_single) = (subnormals::<T>(), epsilon::<T>() > f64::EPSILON);
+        let sizes = [least, small, if is_single { f32::MAX.into() } else { f64::MAX }];
         for (index, (side, op)) in forms.enumerate() {
-            for (x, uplo) in subnormals::<T>().into_iter().flat_map(|x| TRIANGLES.map(|u| (x, u))) {
-                // Multiples of x by 0, ±1 and ±i, with which the substitution is exact.
-                let unit = |k: usize| match T::from_complex(C64::I.powu(k as u32 % 4)).to_complex()
-                {
-                    C64::ZERO => C64::ONE,
-                    unit => unit,
-                };
+            for (x, uplo) in sizes.into_iter().flat_map(|x| TRIANGLES.map(|uplo| (x, uplo))) {
+                // With ±x for each part of an entry, the substitution is exact.
+                let unit = |k: usize| C64::new(1.0, 1.0) * C64::I.powu(k as u32 % 4);
                 let full = Dense::from_shape_fn((13, 13), |(i, j)| match i < j {
                     true => C64::ZERO,
                     false => unit(i + 2 * j) * x,

@@ -95,7 +95,8 @@ fn sum(a: Option<C64>, b: Option<C64>) -> C64 {
 
 /// `a / b`, without squaring b.
 fn divide(a: C64, b: C64) -> C64 {
-    a * (b.conj() / b.norm()) / b.norm()
+    let size = b.re.abs().max(b.im.abs());
+    a / size / (b / size)
 }
 
 /// # Safety
