@@ -148,6 +148,7 @@ fn results_can_be_awaited_on_any_executor() {
     async fn solve(grid: &mut Grid) -> dlaf::Result<f64> {
         let mut a = Matrix::from_fn(grid, (50, 50), |i, j| if i == j { 16.0 } else { 0.0 })?;
         dlaf::cholesky(grid, Uplo::Lower, &mut a).await?;
+        dlaf::inverse_from_cholesky(grid, Uplo::Lower, &mut a).await?;
         let reflectors = dlaf::reduction_to_band(grid, Uplo::Lower, &mut a, dlaf::BandSize::Auto);
         reflectors.pending().await?;
         assert!(reflectors.await?.pending().is_finished());
@@ -155,10 +156,10 @@ fn results_can_be_awaited_on_any_executor() {
     }
     let mut runtime = runtime(2);
     let mut grid = runtime.local_grid().unwrap();
-    assert_eq!(pollster::block_on(solve(&mut grid)), Ok(4.0));
+    assert_eq!(pollster::block_on(solve(&mut grid)), Ok(0.0625));
     let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
     assert_eq!(
         tokio.block_on(tokio.spawn(async move { solve(&mut grid).await })).unwrap(),
-        Ok(4.0)
+        Ok(0.0625)
     );
 }

@@ -180,8 +180,8 @@ impl Outcome {
 
     /// A call that was in flight at a fork goes on in the parent alone, so the child sees it fail.
     pub fn verdict_now(&self) -> Option<Verdict> {
-        let forked = || Err(Failure::new(0, Error::from_comm(dlaf_comm::Error::Forked)));
-        self.0.verdict.get().cloned().or_else(|| self.0.origin.is_forked().then(forked))
+        let forked = || Failure::new(0, Error::from_comm(dlaf_comm::Error::Forked));
+        self.0.verdict.get().cloned().or_else(|| self.0.origin.is_forked().then(forked).map(Err))
     }
 
     /// The verdict, for the user's own eyes. Whoever has seen a failure knows what was not done, so

@@ -41,8 +41,8 @@ fn errors<T: Scalar>(
     let (cols, mut part) = (bz.local_cols(), bz.to_local_array().unwrap());
     part.indexed_iter_mut()
         .for_each(|((_, j), entry)| *entry *= T::from_complex(values[cols[j]].into()));
-    let mut residual =
-        Matrix::from_local_array(grid, z.size(), Tiling::new(), part.view()).unwrap();
+    let tiling = Tiling::new().block_size(bz.block_size().0, bz.block_size().1);
+    let mut residual = Matrix::from_local_array(grid, z.size(), tiling, part.view()).unwrap();
     let _ = dlaf::hermitian_multiply(
         grid,
         Side::Left,
