@@ -158,7 +158,7 @@ fn zeros<T: Scalar>(dim: (usize, usize)) -> Result<Array2<T>> {
     let (len, mut entries) = (dim.0 * dim.1, Vec::new());
     let bytes = len * size_of::<T>();
     node::with_room(bytes, || entries.try_reserve_exact(len))?
-        .map_err(|_| Error::OutOfMemory { bytes: bytes as u128 })?;
+        .map_err(|_| Error::out_of_memory(bytes as u128))?;
     node::commit(bytes, |chunk| entries.resize(chunk.end / size_of::<T>(), T::zero()))?;
     Ok(Array2::from_shape_vec(dim.f(), entries).expect("the lengths match"))
 }

@@ -83,18 +83,22 @@ pub enum Error {
         reason: String,
     },
     /// There is no memory for a matrix or a temporary.
-    #[error("out of memory: cannot hold {bytes} bytes ({:.1} GiB)", *bytes as f64 / (1 << 30) as f64)]
+    #[error("out of memory: cannot hold {bytes} bytes ({:.1} GiB){note}", *bytes as f64 / (1 << 30) as f64)]
     #[non_exhaustive]
     OutOfMemory {
         /// What was asked for.
         bytes: u128,
+        /// Where it arose, if that was not on all ranks or not in this call.
+        note: String,
     },
     /// There is no memory on a GPU, or no pinned host memory for it.
-    #[error("out of memory: the CUDA device cannot hold {bytes} more bytes ({:.1} GiB)", *bytes as f64 / (1 << 30) as f64)]
+    #[error("out of memory: the CUDA device cannot hold {bytes} more bytes ({:.1} GiB){note}", *bytes as f64 / (1 << 30) as f64)]
     #[non_exhaustive]
     OutOfGpuMemory {
         /// What was asked for.
         bytes: u128,
+        /// Where it arose, if that was not on all ranks or not in this call.
+        note: String,
     },
     /// There is no GPU to be had, or CUDA has refused something.
     #[error("{reason}")]
@@ -178,8 +182,8 @@ pub(crate) enum Wire {
     NotSquare { matrix: String, size: (usize, usize) },
     GridMismatch { rows: usize, cols: usize, ranks: usize },
     InvalidArgument { reason: String },
-    OutOfMemory { bytes: u128 },
-    OutOfGpuMemory { bytes: u128 },
+    OutOfMemory { bytes: u128, note: String },
+    OutOfGpuMemory { bytes: u128, note: String },
     Gpu { reason: String },
     File { path: String, line: Option<u64>, reason: String },
     Disagreement { what: String, rank: usize, first: String, other: String },
@@ -193,7 +197,9 @@ pub(crate) enum Wire {
 impl From<dlaf_gpu::Error> for Error {
     fn from(error: dlaf_gpu::Error) -> Self {
         match error {
-            dlaf_gpu::Error::OutOfMemory(bytes) => Self::OutOfGpuMemory { bytes: bytes as u128 },
+            dlaf_gpu::Error::OutOfMemory(bytes) => {
+                Self::OutOfGpuMemory { bytes: bytes as u128, note: String::new() }
+            }
             dlaf_gpu::Error::Failed(reason) => Self::Gpu { reason },
         }
     }
@@ -204,15 +210,22 @@ impl Error {
         Self::InvalidArgument { reason: reason.into() }
     }
 
+    pub(crate) fn out_of_memory(bytes: u128) -> Self {
+        Self::OutOfMemory { bytes, note: String::new() }
+    }
+
     /// A refusal by the call `name`, as later calls inherit it.
     pub(crate) fn arisen_in(mut self, name: &str) -> Self {
         self.text().into_iter().for_each(|text| text.push_str(&format!("{ARISEN_IN}{name})")));
         self
     }
 
-    /// A failure that not all ranks have met. Those of the arithmetic are no rank's fault.
+    /// A failure that not all ranks have met. Bad arguments and bad entries are no host's fault.
     pub(crate) fn met_on(mut self, rank: usize, host: &str) -> Self {
-        let is_local = matches!(self, Self::File { .. } | Self::Gpu { .. } | Self::System { .. });
+        let is_local = !matches!(
+            self,
+            Self::NotSquare { .. } | Self::ShapeMismatch { .. } | Self::InvalidArgument { .. }
+        );
         let text = self.text().filter(|_| is_local);
         text.into_iter().for_each(|text| text.push_str(&format!("{MET_ON}{rank} on {host})")));
         self
@@ -232,6 +245,8 @@ impl Error {
             Self::NotSquare { matrix: text, .. }
             | Self::ShapeMismatch { matrix: text, .. }
             | Self::InvalidArgument { reason: text }
+            | Self::OutOfMemory { note: text, .. }
+            | Self::OutOfGpuMemory { note: text, .. }
             | Self::File { reason: text, .. }
             | Self::Gpu { reason: text }
             | Self::System { reason: text } => Some(text),

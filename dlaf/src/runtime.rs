@@ -219,7 +219,7 @@ impl Runtime {
     ///
     /// If `rows·cols` is not the number of ranks, ranks ask for different grids, or one has
     /// dropped its runtime. That last can be noticed only if this runtime started MPI, or has made
-    /// such a grid before. [`Error::System`] if any rank cannot start its workers.
+    /// such a grid before. It also fails on all ranks if any cannot start its workers.
     ///
     /// # Examples
     ///

@@ -1,5 +1,6 @@
 //! How all ranks end together, with one message and one status, whichever of them has failed.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -62,8 +63,7 @@ impl World {
         }
         let shared = !self.gather_at_once(u8::from(cause == mine.as_bytes())).contains(&0);
         if rank == speaker {
-            let host = rustix::system::uname();
-            let place = format!(" (met by rank {rank} on {})", host.nodename().to_string_lossy());
+            let place = format!(" ({})", place(rank));
             // In one piece, and not at all if there is no room for it.
             let line = format!("error: {mine}{}\n", if shared { "" } else { &place });
             let _ = std::io::stderr().write_all(line.as_bytes());
@@ -71,6 +71,21 @@ impl World {
         // The launcher ends all ranks as soon as one has left with a failure.
         self.0.iter().for_each(CommunicatorCollectives::barrier);
         status as u8
+    }
+}
+
+fn place(rank: impl Display) -> String {
+    format!("met by rank {rank} on {}", rustix::system::uname().nodename().to_string_lossy())
+}
+
+impl Failure {
+    /// A rank that cannot start MPI can tell no other. It has its number from the launcher, which
+    /// ends the others when it exits.
+    pub(crate) fn met_before_mpi(self) -> Self {
+        match ["PMIX_RANK", "PMI_RANK"].into_iter().find_map(|name| std::env::var(name).ok()) {
+            Some(rank) => self.with_remark(&place(rank)),
+            None => self,
+        }
     }
 }
 

@@ -60,8 +60,11 @@ fn main<App: Miniapp>(name: &'static str) -> ExitCode {
         Err(help) if !help.use_stderr() => help.exit(),
         Err(error) => Err(Failure::from(error)),
     };
-    let alone = local || runtime.is_none() && start_mpi().is_err();
-    World::new(alone).conclude(result.map_err(Failure::with_limits))
+    let result = result.map_err(Failure::with_limits);
+    if !local && runtime.is_none() && start_mpi().is_err() {
+        return World::new(true).conclude(result.map_err(Failure::met_before_mpi));
+    }
+    World::new(local).conclude(result)
 }
 
 /// For a rank that has failed before it had a grid. The runtime's end tells any that wait for one.

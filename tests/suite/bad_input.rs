@@ -91,6 +91,7 @@ fn memory_that_only_one_rank_lacks_is_an_error_on_all() {
         let error =
             same_on_all_ranks(dlaf::cholesky(grid, Uplo::Lower, &mut large).wait().unwrap_err());
         assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
+        assert!(error.to_string().contains("(met by rank 1 on "), "{error}");
         assert_grid_works(grid, 2);
     });
 }

@@ -60,7 +60,7 @@ pub(crate) fn secure_blas_buffers(callers: usize) -> Result<()> {
     // SAFETY: each came from the table, and nothing has used it.
     taken.iter().for_each(|&buffer| unsafe { give_back(buffer) });
     table.secured = table.secured.max(taken.len());
-    if table.secured == 0 { Err(Error::OutOfMemory { bytes: BUFFER as u128 }) } else { Ok(()) }
+    if table.secured == 0 { Err(Error::out_of_memory(BUFFER as u128)) } else { Ok(()) }
 }
 
 /// Every call into BLAS or LAPACK is made while one of these lives.

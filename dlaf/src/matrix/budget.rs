@@ -45,7 +45,7 @@ impl Charge {
         let whole = bytes(extent(rows, 1), extent(cols, 1));
         let largest_part = bytes(extent(rows, rows.line.len), extent(cols, cols.line.len));
         if whole > family.capacity.total || largest_part > family.capacity.smallest_rank {
-            return Err(Error::OutOfMemory { bytes: whole });
+            return Err(Error::out_of_memory(whole));
         }
         *family.matrix_bytes.lock() += whole;
         Ok(Self { family: Arc::clone(family), whole })
@@ -59,7 +59,7 @@ impl Charge {
     /// Whether it fits now, beside the family's other matrices. Ranks may differ on this.
     pub fn fits_now(&self) -> Result<()> {
         if *self.family.matrix_bytes.lock() > self.family.capacity.total {
-            return Err(Error::OutOfMemory { bytes: self.whole });
+            return Err(Error::out_of_memory(self.whole));
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub(crate) fn room() -> Option<u64> {
 pub(crate) fn check_room(bytes: usize) -> Result<()> {
     match room() {
         Some(room) if room < MARGIN.saturating_add(bytes as u64) => {
-            Err(Error::OutOfMemory { bytes: bytes as u128 })
+            Err(Error::out_of_memory(bytes as u128))
         }
         _ => Ok(()),
     }

@@ -38,7 +38,7 @@ pub(crate) fn check_free_memory(bytes: usize) -> Result<()> {
     address_space::check_room(bytes)?;
     match bytes <= CHUNK || is_free(bytes, &groups()) {
         true => Ok(()),
-        false => Err(Error::OutOfMemory { bytes: bytes as u128 }),
+        false => Err(Error::out_of_memory(bytes as u128)),
     }
 }
 
@@ -49,7 +49,7 @@ pub(crate) fn commit(bytes: usize, mut touch: impl FnMut(Range<usize>)) -> Resul
     let groups = std::cell::LazyCell::new(groups);
     for start in (0..bytes).step_by(CHUNK) {
         if bytes - start > CHUNK && !is_free(bytes - start, &groups) {
-            return Err(Error::OutOfMemory { bytes: bytes as u128 });
+            return Err(Error::out_of_memory(bytes as u128));
         }
         touch(start..bytes.min(start + CHUNK));
     }

@@ -30,7 +30,7 @@ unsafe impl Sync for Buffer {}
 
 impl Buffer {
     pub fn zeroed(bytes: usize) -> Result<Self> {
-        let refused = || Error::OutOfMemory { bytes: bytes as u128 };
+        let refused = || Error::out_of_memory(bytes as u128);
         let align = if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
         let layout = Layout::from_size_align(bytes.max(1), align).map_err(|_| refused())?;
         // SAFETY: the layout is not empty, and the later calls stay inside the allocation.

@@ -53,7 +53,7 @@ impl Memory {
                     Some(pooled)
                 };
                 let pooled = taken.get_or_init(take).as_ref();
-                Ok(pooled.ok_or(Error::OutOfMemory { bytes: bytes as u128 })?.start())
+                Ok(pooled.ok_or(Error::out_of_memory(bytes as u128))?.start())
             }
             Self::Pinned { bytes, ref gpu, ref taken } => {
                 Ok(taken.get_or_init(|| gpu.pinned(bytes)).as_ref().map_err(Clone::clone)?.start())
