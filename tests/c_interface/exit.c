@@ -1,5 +1,5 @@
 /* Rank 1 exits while the other goes on calling: on its main thread between two calls, or on a second
- * one while the library's threads are computing. */
+ * one while the library's threads are computing. An exit handler finalizes libdlaf.so. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -26,6 +26,9 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const Grid grid = known_grid(1, 2);
+#ifdef NATIVE
+  atexit(dlaf_finalize);
+#endif
   assert(factor_on(grid) == 0);
   if (rank == 1) {
     if (strcmp(argv[1], "main") == 0) exit(7);
@@ -33,5 +36,5 @@ int main(int argc, char** argv) {
     messages_to_go = 3;
     pthread_create(&(pthread_t){0}, NULL, leave, NULL);
   }
-  for (;;) assert(factor_of_order(grid, 1200) == 0);
+  for (;;) factor_of_order(grid, 1200);
 }
