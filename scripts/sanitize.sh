@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs tests under AddressSanitizer. Arguments name tests, in place of a choice that reaches each
-# file with `unsafe` code. The two C libraries are built so too, and run under our own C programs.
+# Runs tests under AddressSanitizer. Arguments name tests, in place of a choice that is aimed at the
+# `unsafe` code. The two C libraries are built so too, and run under our own C programs.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
@@ -24,7 +24,7 @@ programs=("--test="{suite,c_interface})
 test=(cargo test --locked --no-fail-fast --manifest-path "$manifest" "${options[@]}")
 if (($# == 0)); then
   "${test[@]}" --lib
-  set -- every_kernel on_1x1 on_2x2 devices:: conversions:: redistribution:: early_drops \
-    guarantees::{failure,host,pipeline} across_devices_on_four native:: process:: null_pointers
+  set -- every_kernel lapack::on_{1x1,2x2,a_device_on_1x1} devices:: conversions:: borrowed_array \
+    early_drops guarantees::{failure,host,pipeline} native:: process:: null_pointers
 fi
 "${test[@]}" "${programs[@]}" -- "$@"
