@@ -1,4 +1,5 @@
-/* Forks while the library is making a grid, and so holds its locks, and again when it is idle. */
+/* Forks before the library's first call, while it is making a grid and so holds its locks, and when
+ * it is idle. */
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +40,11 @@ int main(int argc, char** argv) {
   int level, rank;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  shared = blacs_grid("Row", 1, 2);
+  if (fork() == 0) exit(factor_on(shared) != -10000);
+  int status = 1;
+  wait(&status);
+  assert(status == 0);
   shared = known_grid(1, 2);
   for (int k = 0; k < 2; ++k) {
     Grid alone = {.shape = {1, 1}};
