@@ -6,8 +6,7 @@ use dlaf::mpi::traits::{Communicator, CommunicatorCollectives};
 
 /// All ranks of the job, or this process alone.
 ///
-/// Each collective starts with a [roll call](World::roll_call), so none waits for a rank that has
-/// given up.
+/// Each collective starts with a roll call, so none waits for a rank that has given up.
 pub struct World(pub(crate) Option<SimpleCommunicator>);
 
 impl World {

@@ -157,8 +157,10 @@ impl<'g> Request<'g> {
             let verdict = match opening.await {
                 Ok(Opening { pipeline, objection: vetoed }) => {
                     let starts = join_all(inputs.iter().map(Outcome::start)).await;
-                    let runs = !vetoed && starts.iter().all(|&start| start == Start::Running);
-                    judge.start(if runs { Start::Running } else { Start::Refused });
+                    // Operands that look alike because of an unmatched call need not be.
+                    let own = if vetoed { Start::Refused } else { Start::Running };
+                    let start = starts.into_iter().fold(own, Start::max);
+                    judge.start(start);
                     fallout.causes.extend(inputs.iter().cloned());
                     let state = State {
                         services,
@@ -172,7 +174,7 @@ impl<'g> Request<'g> {
                         error: Mutex::new(objection),
                     };
                     let call = Call(Arc::new(state), device);
-                    call.run_body(runs.then_some(body)).await;
+                    call.run_body((start == Start::Running).then_some(body)).await;
                     call.close(number).await
                 }
                 // This waits for no input: ranks that disagree may have them in a cycle.

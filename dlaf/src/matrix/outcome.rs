@@ -38,7 +38,7 @@ impl Failure {
 pub(crate) type Verdict = Result<(), Failure>;
 
 /// Whether a call gets to touch its operands. It is the same on all ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Start {
     Running,
     /// For an argument, or because a call that was to write an operand has been refused.

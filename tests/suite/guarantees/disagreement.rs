@@ -125,6 +125,18 @@ fn ranks_that_swap_two_matrices_are_told_whatever_call_has_touched_them() {
             assert_disagreement(factored.wait(), "the history of A");
             pair.iter_mut().for_each(|a| dlaf::cholesky(grid, LOWER, a).wait().unwrap());
 
+            // The calls that were queued on the mixed-up result are struck out with it.
+            pair.iter_mut().for_each(|a| a.fill_with(entry));
+            for follower_writes in [false, true] {
+                let _ = dlaf::scale(grid, 2.0, &mut pair[rank]);
+                follower_writes.then(|| dlaf::scale(grid, 3.0, &mut pair[rank]));
+                assert_disagreement(pair[rank].to_array(grid), "the history of A");
+                for a in &mut pair {
+                    dlaf::scale(grid, 1.0, a).wait().unwrap();
+                    assert_eq!(a.to_array(grid).unwrap()[(7, 7)], 8.0);
+                }
+            }
+
             // Filling also mends a mix-up that nobody has waited for.
             let _ = dlaf::scale(grid, 2.0, &mut pair[rank]);
             let _ = dlaf::norm(grid, Norm::Max, &pair[1 - rank]);
