@@ -415,6 +415,33 @@ fn a_triangular_routine_names_the_entry_that_is_not_finite_and_reports_overflow(
 }
 
 #[test]
+fn following_a_shape_error_leads_to_no_second_one() {
+    let mut runtime = runtime(1);
+    let grid = &mut runtime.local_grid().unwrap();
+    let mut multiply = |sizes: [(usize, usize); 3], ops: [Op; 2]| {
+        let [a, b, mut c] = sizes.map(|size| Matrix::<f32>::zeros(grid, size).unwrap());
+        dlaf::multiply(grid, 1.0, (ops[0], &a), (ops[1], &b), 0.0, &mut c).wait()
+    };
+    assert_eq!(
+        multiply([(192, 192), (5, 192), (192, 5)], [Op::None; 2]).unwrap_err().to_string(),
+        "mismatched shapes: B is 5x192, but must be 192x5 to fit the 192 columns of A (192x192) \
+         and the 5 columns of C (192x5)"
+    );
+    let random = &mut fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let mut sizes = [(); 3].map(|()| (random.usize(1..4), random.usize(1..4)));
+        let ops = [(); 2].map(|()| random.choice([Op::None, Op::Transpose]).unwrap());
+        let Err(error) = multiply(sizes, ops) else { continue };
+        for advice in error.to_string()["mismatched shapes: ".len()..].split(", and ") {
+            let size = advice.split_once("must be ").unwrap().1.as_bytes();
+            sizes[usize::from(advice.as_bytes()[0] - b'A')] =
+                (usize::from(size[0] - b'0'), usize::from(size[2] - b'0'));
+        }
+        assert_eq!(multiply(sizes, ops), Ok(()), "{error}");
+    }
+}
+
+#[test]
 fn a_shape_mismatch_names_both_shapes() {
     on_grid(1, 2, |grid| {
         let [a, b, square] =
@@ -425,16 +452,16 @@ fn a_shape_mismatch_names_both_shapes() {
         for (pending, message) in [
             (
                 dlaf::multiply(grid, 1.0, (plain, &a), (plain, &b), 0.0, c),
-                "B is 4x3, but must be 5x3 to fit A (7x5)",
+                "B is 4x3, but must be 5x3 to fit the 5 columns of A (7x5)",
             ),
             (
                 dlaf::multiply(grid, 1.0, (plain, &a), (Op::Transpose, &a), 0.0, c),
-                "C is 7x3, but must be 7x7 to fit A (7x5) and B (7x5)",
+                "C is 7x3, but must be 7x7 to fit the 7 rows of B (7x5)",
             ),
             (dlaf::transpose(grid, &a, c), "B is 7x3, but must be 5x7 to fit A (7x5)"),
             (
                 dlaf::hermitian_multiply(grid, Side::Right, 1.0, (lower, &square), &a, 0.0, c),
-                "B is 7x5, but must be 7x6 to fit A (6x6)",
+                "B is 7x5, but must be 7x6 to fit A (6x6), and C (7x3) must be 7x6",
             ),
             (
                 dlaf::hermitian_rank_k_update(grid, 1.0, (plain, &a), 0.0, (lower, &mut d)),

@@ -136,7 +136,7 @@ pub(super) fn start_add<T: Scalar>(
     let mut request = Request::new(grid, name);
     request.choice("operation", op);
     let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
-    request.require_shape(("B", b.size()), op.size(a.size()), &[("A", a.size())]);
+    request.require_shapes(&[("A", a.size(), op.size(('m', 'n'))), ("B", b.size(), ('m', 'n'))]);
     // A multiple of a matrix holds the same kind of thing, and a sum is a general matrix.
     let (role, change) = match (alpha == Complex::ZERO, beta == Complex::ZERO) {
         (true, _) => (Role::Opaque, scaling(beta, b)),

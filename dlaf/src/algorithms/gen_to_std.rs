@@ -81,7 +81,7 @@ pub(super) fn start<T: Scalar>(
     let (size, hermitian) = (a.size(), (Role::Hermitian(uplo), Kind::Hermitian));
     let mut call = InPlace::new(grid, "gen_to_std", uplo, ("A", a), hermitian);
     call.request.choice("problem type", problem);
-    call.request.require_shape(("B", b.size()), size, &[("A", size)]);
+    call.request.require_shapes(&[("A", size, ('n', 'n')), ("B", b.size(), ('n', 'n'))]);
     let l = uplo.view(call.request.read("B", b, Role::Factor(uplo)));
     call.start(async move |call, a| {
         check_input(&call, "A", &a);

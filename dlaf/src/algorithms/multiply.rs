@@ -8,7 +8,6 @@ use std::ops::Range;
 use num_complex::Complex;
 
 use super::in_place::InPlace;
-use super::triangular::require_fit;
 use crate::call::{Call, Change, Request};
 use crate::kernel::Blend;
 use crate::matrix::{Axis, Kind, Role};
@@ -113,10 +112,11 @@ pub(super) fn start<T: Scalar>(
     let mut request = Request::new(grid, "multiply");
     request.choice("operations", (op_a, op_b));
     let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
-    let ((m, k), (_, n)) = (op_a.size(a.size()), op_b.size(b.size()));
-    let shapes = [("A", a.size()), ("B", b.size())];
-    request.require_shape(shapes[1], op_b.size((k, n)), &shapes[..1]);
-    request.require_shape(("C", c.size()), (m, n), &shapes);
+    request.require_shapes(&[
+        ("A", a.size(), op_a.size(('m', 'k'))),
+        ("B", b.size(), op_b.size(('k', 'n'))),
+        ("C", c.size(), ('m', 'n')),
+    ]);
     let role = Role::General.unless(alpha == Complex::ZERO);
     let (a, b) = (op_a.apply(request.read("A", a, role)), op_b.apply(request.read("B", b, role)));
     let c = View::from(request.write("C", c, Change::scaled_by(beta)));
@@ -140,8 +140,9 @@ pub(super) fn start_hermitian<T: Scalar>(
     request.choice("side", side);
     request.choice("triangle", uplo);
     let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
-    require_fit(&mut request, side, a, b);
-    request.require_shape(("C", c.size()), b.size(), &[("B", b.size())]);
+    request.require_square("A", a.size());
+    let (a_shape, b_shape) = (("A", a.size(), side.letters()), ("B", b.size(), ('m', 'n')));
+    request.require_shapes(&[a_shape, b_shape, ("C", c.size(), ('m', 'n'))]);
     // B·A is the transpose of Aᵀ·Bᵀ, and each transposition of A conjugates it.
     let (right, unread) = (side == Side::Right, alpha == Complex::ZERO);
     let a = uplo.view(request.read("A", a, Role::Hermitian(uplo).unless(unread)));
@@ -168,8 +169,8 @@ pub(super) fn start_rank_k<T: Scalar>(
     let mut call = InPlace::new(grid, "hermitian_rank_k_update", uplo, ("C", c), change);
     call.request.choice("operation", op);
     call.request.choice("alpha and beta", (alpha, beta));
-    let expected = op.size((order, op.size(a.size()).1));
-    call.request.require_shape(("A", a.size()), expected, &[("C", (order, order))]);
+    let shapes = [("C", (order, order), ('n', 'n')), ("A", a.size(), op.size(('n', 'k')))];
+    call.request.require_shapes(&shapes);
     let a = call.request.read("A", a, Role::General.unless(alpha == 0.0));
     let a = op.apply(a).conjugate_if(uplo == Uplo::Upper);
     call.start(async move |call, c| {

@@ -30,6 +30,13 @@ pub enum Side {
     Right,
 }
 
+impl Side {
+    /// The dimensions of an A that acts on an m by n matrix.
+    pub(super) fn letters(self) -> (char, char) {
+        if self == Self::Left { ('m', 'm') } else { ('n', 'n') }
+    }
+}
+
 /// What is done to an operand first. The documentation writes op(A) for the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,7 +50,7 @@ pub enum Op {
 }
 
 impl Op {
-    pub(super) fn size(self, (rows, cols): (usize, usize)) -> (usize, usize) {
+    pub(super) fn size<D>(self, (rows, cols): (D, D)) -> (D, D) {
         if self == Self::None { (rows, cols) } else { (cols, rows) }
     }
 

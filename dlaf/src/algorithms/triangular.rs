@@ -7,7 +7,7 @@ use crate::matrix::Role;
 use crate::view::{
     Diagonals, Next, Triangle, View, check_finite, check_result, check_triangle, gemm, trsm_left,
 };
-use crate::{Grid, Matrix, Pending, Scalar, Side, Triangular, Uplo};
+use crate::{Grid, Matrix, Pending, Scalar, Triangular, Uplo};
 
 /// `B := alpha·op(A)⁻¹·B` or `B := alpha·B·op(A)⁻¹`, as with BLAS's `trsm`.
 ///
@@ -104,14 +104,6 @@ pub enum Task {
     Multiply,
 }
 
-/// Requires a square A that can act on B from that side.
-pub(super) fn require_fit<T>(request: &mut Request, side: Side, a: &Matrix<T>, b: &Matrix<T>) {
-    let (order, (rows, cols)) = (a.size().0, b.size());
-    request.require_square("A", a.size());
-    let expected = if side == Side::Left { (order, cols) } else { (rows, order) };
-    request.require_shape(("B", b.size()), expected, &[("A", a.size())]);
-}
-
 pub(super) fn start<T: Scalar>(
     grid: &mut Grid,
     task: Task,
@@ -124,7 +116,8 @@ pub(super) fn start<T: Scalar>(
     let mut request = Request::new(grid, name);
     how.declare(&mut request);
     let alpha = request.factor("alpha", alpha);
-    require_fit(&mut request, how.side, a, b);
+    request.require_square("A", a.size());
+    request.require_shapes(&[("A", a.size(), how.side.letters()), ("B", b.size(), ('m', 'n'))]);
     let a = request.read("A", a, how.role().unless(alpha == Complex::ZERO));
     let (a, b) = how.on_the_left(a, request.write("B", b, Change::scaled_by(alpha)));
     request.start(async move |call| {
@@ -148,7 +141,8 @@ pub(super) fn start_cholesky_solve<T: Scalar>(
 ) -> Pending {
     let mut request = Request::new(grid, "cholesky_solve");
     request.choice("triangle", uplo);
-    require_fit(&mut request, Side::Left, a, b);
+    request.require_square("A", a.size());
+    request.require_shapes(&[("A", a.size(), ('m', 'm')), ("B", b.size(), ('m', 'n'))]);
     let l = uplo.factor(uplo.view(request.read("A", a, Role::Factor(uplo))));
     let b = View::from(request.write("B", b, Change::of(Role::General)));
     request.start(async move |call| {

@@ -16,6 +16,7 @@ mod operand;
 mod pending;
 mod reflect;
 mod request;
+mod shapes;
 mod transfer;
 mod values;
 

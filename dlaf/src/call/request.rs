@@ -32,9 +32,6 @@ pub(crate) struct Request<'g> {
     device: Device,
 }
 
-/// An operand's name and size.
-type Shaped<'n> = (&'n str, (usize, usize));
-
 impl<'g> Request<'g> {
     pub fn new(grid: &'g mut Grid, name: &'static str) -> Self {
         let allowed = grid.comm.check_thread().map_err(Error::from_comm);
@@ -76,27 +73,6 @@ impl<'g> Request<'g> {
         if let Err(error) = condition {
             self.ballot.object();
             self.objection.get_or_insert(error);
-        }
-    }
-
-    pub fn require_square(&mut self, name: &str, size: (usize, usize)) {
-        if size.0 != size.1 {
-            self.require(Err(Error::NotSquare { matrix: name.into(), size }));
-        }
-    }
-
-    /// The shape that an operand needs, to fit some others.
-    pub fn require_shape(
-        &mut self,
-        (name, found): Shaped,
-        expected: (usize, usize),
-        others: &[Shaped],
-    ) {
-        if found != expected {
-            let others =
-                others.iter().map(|(name, (rows, cols))| format!("{name} ({rows}x{cols})"));
-            let (matrix, other) = (name.into(), others.collect::<Vec<_>>().join(" and "));
-            self.require(Err(Error::ShapeMismatch { matrix, found, expected, other }));
         }
     }
 

@@ -30,7 +30,7 @@ pub(in crate::algorithms) fn start<T: Scalar>(
     let &TridiagonalReflectors { ref noted, band } = reflectors;
     let mut request = Request::new(grid, "back_transform_band_to_tridiagonal");
     request.require_square("A", noted.size());
-    request.require_shape(("Z", z.size()), (noted.size().0, z.size().1), &[("Q", noted.size())]);
+    request.require_shapes(&[("Q", noted.size(), ('n', 'n')), ("Z", z.size(), ('n', 'k'))]);
     let noted = View::from(request.read("Q", noted, Role::General));
     let z = View::from(request.write("Z", z, Change::of(Role::General)));
     request.start(async move |call| {

@@ -42,7 +42,7 @@ pub(in crate::algorithms) fn start<T: Scalar>(
             "A is not what the reduction that gave these reflectors has left",
         )));
     }
-    request.require_shape(("Z", z.size()), (a.size().0, z.size().1), &[("A", a.size())]);
+    request.require_shapes(&[("A", a.size(), ('n', 'n')), ("Z", z.size(), ('n', 'k'))]);
     let (taus, band) = (reflectors.scalars.clone(), reflectors.band_size());
     let a = taus.uplo.view(request.read("A", a, Role::Opaque));
     let z = View::from(request.write("Z", z, Change::of(Role::General)));

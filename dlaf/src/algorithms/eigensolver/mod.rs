@@ -166,7 +166,10 @@ pub(super) fn start<T: Scalar>(
                 )
             }
         };
-        request.require_shape(("B", found), size, &[("A", size)]);
+        let mut shapes = vec![("A", size, ('n', 'n')), ("B", found, ('n', 'n'))];
+        // Z may show which of the two is wrong. By itself it is checked against the wanted range.
+        shapes.extend(z.as_ref().filter(|_| found != size).map(|z| ("Z", z.size(), ('n', 'k'))));
+        request.require_shapes(&shapes);
         (view.kept(), device)
     });
     let z_device = z.as_ref().map(|z| z.device().clone());
