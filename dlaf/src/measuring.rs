@@ -1,6 +1,7 @@
 //! The parts of the algorithms by themselves, and counts of them, for the miniapps and benchmarks.
 //! Not part of the public interface.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::call::{Change, Request};
@@ -9,8 +10,8 @@ use crate::matrix::Role;
 use crate::matrix::Tile;
 use crate::ndarray::{Array2, ShapeBuilder};
 use crate::task::Urgency::Bulk;
-use crate::view::View;
-use crate::{Error, Grid, Matrix, Pending, Result, Scalar};
+use crate::view::{Diagonals, View, chunks, copy};
+use crate::{Device, Error, Grid, Matrix, Pending, Result, Scalar};
 
 /// This rank's tasks, messages, bytes sent and bytes received, since the grid's runtime started.
 pub fn counts(grid: &Grid) -> [u64; 4] {
@@ -50,6 +51,58 @@ pub fn empty_tasks(grid: &mut Grid, count: usize, tiles: usize) -> Pending {
             call.compute(Bulk, tile.write(), |_, _| Ok(()));
         }
     })
+}
+
+/// Shows each of this rank's entries with its place.
+pub fn for_each_entry<T: Scalar>(
+    a: &Matrix<T>,
+    mut look: impl FnMut((usize, usize), T),
+) -> Result<()> {
+    a.inspect(|rows, cols, block| {
+        for (j, column) in cols.range().zip(block.columns()) {
+            rows.range().zip(column).for_each(|(i, &entry)| look((i, j), entry));
+        }
+    })
+}
+
+/// Shows each entry of a square matrix beside that of its adjoint, on the host and in little more
+/// memory than the matrix. An entry that `change` alters may reach its mirror image as old or new.
+pub fn with_adjoint<T: Scalar>(
+    grid: &mut Grid,
+    a: &mut Matrix<T>,
+    change: impl Fn((usize, usize), &mut T, T) + Send + Sync + 'static,
+) -> Result<()> {
+    let mut request = Request::new(grid, "with_adjoint");
+    request.require_square("A", a.size());
+    let (a, change) =
+        (View::from(request.write("A", a, Change::of(Role::Opaque))), Arc::new(change));
+    let changed = request.start(async move |call| {
+        let host = call.on(Device::HOST);
+        for (rows, cols) in chunks::<T>([(a.cols, a.rows), (a.rows, a.cols)], Diagonals::ALL) {
+            call.next_step().await;
+            let part = a.part(rows.clone(), cols.clone());
+            let (own, mirror) = (part.here(&host), part.temporary_like(&host));
+            copy(&host, &a.t().part(rows, cols), &mirror);
+            for (rows, cols, tile) in own.tiles() {
+                let (tiles, change) =
+                    ((tile.write(), mirror.tile(rows, cols).read()), change.clone());
+                host.compute(Bulk, tiles, move |(tile, mirror), _| {
+                    let (mut tile, mirror) = (tile.block_mut(), mirror.block());
+                    for (j, col) in cols.range().zip(0..) {
+                        for (i, row) in rows.range().zip(0..) {
+                            let adjoint = T::from_complex(mirror[(row, col)].to_complex().conj());
+                            change((i, j), &mut tile[(row, col)], adjoint);
+                        }
+                    }
+                    Ok(())
+                });
+            }
+            if call.device().is_gpu() {
+                copy(&call, &own, &part);
+            }
+        }
+    });
+    changed.wait()
 }
 
 /// What happens to each tile.

@@ -1,5 +1,6 @@
 //! Taking a rank's own entries from a binary file, a window at a time.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,11 +21,24 @@ const RUN_BYTES: usize = 16 << 10;
 /// Reading through this much of other ranks' entries is faster than a further system call.
 const GAP_BYTES: usize = 2 << 10;
 
+/// A digest covers all of a matrix with no more entries than this.
+const SAMPLE_ENTRIES: usize = 1 << 20;
+/// Of a larger one it covers two runs of this length in each of so many lanes.
+const SAMPLE_RUN: usize = 1024;
+const SAMPLE_LANES: usize = 128;
+
 /// What a file stores one after the other.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Lanes {
     Columns,
     Rows,
+}
+
+impl Lanes {
+    /// How many a matrix of some size has, and their length.
+    pub fn count_and_len(self, (rows, cols): (usize, usize)) -> (usize, usize) {
+        if self == Self::Rows { (rows, cols) } else { (cols, rows) }
+    }
 }
 
 /// A file that can be read in any order.
@@ -35,8 +49,42 @@ pub(super) trait Windows<T>: Send + Sync {
     fn read(&self, lanes: Range<usize>, run: Range<usize>, window: &mut [T]) -> Result<()>;
 }
 
-/// Has the workers overwrite a matrix on the host. Collective, also on a rank whose file is text
-/// and has been read already.
+/// Of the entries, since HDF5 puts times between them. A sample has both ends of the matrix, and
+/// pieces of its diagonal, which is all that a shift changes.
+pub(super) fn digest(file: &dyn Windows<Complex<f64>>, size: (usize, usize)) -> Result<u64> {
+    let (count, len) = file.lanes().count_and_len(size);
+    let (mut hasher, mut window) = (DefaultHasher::new(), Vec::new());
+    let mut add = |lanes: Range<usize>, run: Range<usize>| {
+        window.resize(lanes.len() * run.len(), Complex::ZERO);
+        file.read(lanes, run, &mut window).map(|()| hasher.write(bytemuck::cast_slice(&window)))
+    };
+    let run = len.min(SAMPLE_RUN);
+    match count.saturating_mul(len) {
+        0 => {}
+        1..=SAMPLE_ENTRIES => {
+            let width = (WINDOW_BYTES / size_of::<Complex<f64>>() / len).max(1);
+            for first in (0..count).step_by(width) {
+                add(first..count.min(first + width), 0..len)?;
+            }
+        }
+        _ => {
+            let spread = |step: usize, last: usize| {
+                (step as u128 * last as u128 / (SAMPLE_LANES - 1) as u128) as usize
+            };
+            for step in 0..SAMPLE_LANES {
+                // An odd factor takes the second run through the same places in another order.
+                for place in [step, (step * 37 + SAMPLE_LANES / 2) % SAMPLE_LANES] {
+                    let (lane, start) = (spread(step, count - 1), spread(place, len - run));
+                    add(lane..lane + 1, start..start + run)?;
+                }
+            }
+        }
+    }
+    Ok(hasher.finish())
+}
+
+/// Has the workers overwrite a matrix on the host. Collective, also on a rank that has streamed
+/// its file already.
 pub(super) fn fill<T: Scalar>(
     grid: &mut Grid,
     matrix: &mut Matrix<T>,

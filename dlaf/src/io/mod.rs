@@ -1,12 +1,16 @@
-//! Matrices in files: NumPy's `.npy`, Matrix Market and HDF5.
+//! Matrices in files: NumPy's `.npy` and `.npz`, Matrix Market, plain tables and HDF5.
 
 mod draft;
-#[cfg_attr(not(feature = "hdf5"), path = "hdf5_unbuilt.rs")]
+mod encoder;
+mod entries;
+#[cfg_attr(not(feature = "hdf5"), path = "hdf5/unbuilt.rs")]
 mod hdf5;
 mod lanes;
-mod matrix_market;
 mod npy;
+mod npz;
 mod read;
+mod reader;
+mod text;
 mod timeline;
 mod write;
 
@@ -18,7 +22,37 @@ pub use write::FileWriter;
 
 use crate::Error;
 
-/// What is written: a vector, or a matrix by columns.
+/// The dataset that a matrix is written as, and that is read where none is named.
+const USUAL_DATASET: &str = "/input";
+
+/// Which array is read from a file that can hold several.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Choice {
+    Named(String),
+    /// Or else the only one.
+    Preferred(String),
+}
+
+impl Choice {
+    fn name(&self) -> &str {
+        let (Self::Named(name) | Self::Preferred(name)) = self;
+        name
+    }
+
+    fn takes_the_only_one(&self) -> bool {
+        matches!(self, Self::Preferred(_))
+    }
+
+    fn not_among(&self, names: &[String]) -> String {
+        let wanted = match self {
+            Self::Named(name) => format!("it has no dataset {name}"),
+            Self::Preferred(_) => "name a dataset".into(),
+        };
+        format!("{wanted}; its root holds {:?}", &names[..names.len().min(20)])
+    }
+}
+
+/// What is written.
 #[derive(Clone, Copy)]
 enum Shape {
     Vector(usize),

@@ -1,34 +1,58 @@
-//! Recognising a file, and reading it on all ranks.
+//! Reading a file on all ranks.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use flate2::bufread::MultiGzDecoder;
-
-use super::lanes::{self, Windows};
-use super::{fault, hdf5, matrix_market, npy};
+use super::reader::Reader;
+use super::{Choice, USUAL_DATASET, fault, lanes};
 use crate::call::Request;
-use crate::{Device, Grid, Matrix, Result, Scalar, ScalarType, Tiling};
+use crate::{Device, Error, Grid, Matrix, Result, Scalar, ScalarType, Tiling};
 
-/// Where a matrix is stored. A path converts into one.
+/// Where a matrix is stored. A path converts into one. Of an HDF5 or `.npz` file it then means
+/// `/input`, or else the only array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MatrixFile {
     path: PathBuf,
-    dataset: Option<String>,
+    choice: Choice,
 }
 
 impl MatrixFile {
-    /// A dataset of an HDF5 file, such as `/input`. A file with only one needs no name.
+    /// A dataset of an HDF5 file, such as `/input`, or an array of a `.npz` file.
     pub fn dataset(path: impl AsRef<Path>, name: impl Into<String>) -> Self {
-        Self { dataset: Some(name.into()), ..path.into() }
+        Self { path: path.as_ref().into(), choice: Choice::Named(name.into()) }
+    }
+
+    /// The [dataset](Self::dataset) of that name if the file has one, and otherwise its only
+    /// matrix, in any format.
+    pub fn preferring(path: impl AsRef<Path>, name: impl Into<String>) -> Self {
+        Self { path: path.as_ref().into(), choice: Choice::Preferred(name.into()) }
+    }
+
+    /// Opens it on every rank, and makes sure that all see the same.
+    fn open(&self, grid: &mut Grid, call: &'static str) -> Result<Reader> {
+        const CONTENTS: &str = "contents";
+        let opened = Reader::open(&self.path, &self.choice).and_then(|reader| {
+            let digest = if grid.shape() == (1, 1) { 0 } else { reader.digest()? };
+            Ok((reader, digest))
+        });
+        let (reader, digest) = Request::agree_on(grid, call, opened)?;
+        let (mut request, FileInfo { size, scalar }) = (Request::new(grid, call), reader.info());
+        request.option("file", format_args!("{}x{} {scalar:?}", size.0, size.1));
+        request.option(CONTENTS, digest);
+        match request.agree() {
+            Err(Error::Disagreement { what, rank, .. }) if what.contains(CONTENTS) => {
+                let reason = format!(
+                    "its contents differ between rank 0 and rank {rank}; one may have a stale copy"
+                );
+                Request::agree_on(grid, call, Err(fault(&self.path, None, reason)))
+            }
+            agreed => agreed.map(|()| reader),
+        }
     }
 }
 
 impl<P: AsRef<Path>> From<P> for MatrixFile {
     fn from(path: P) -> Self {
-        Self { path: path.as_ref().into(), dataset: None }
+        Self::preferring(path, USUAL_DATASET)
     }
 }
 
@@ -40,11 +64,12 @@ pub struct FileInfo {
 }
 
 impl FileInfo {
-    /// Reads the header of a file that [`Matrix::read`] can read. Collective, and blocks.
+    /// Reads the header of a file that [`Matrix::read`] can read, and goes through all of a text
+    /// file. Collective, and blocks.
     ///
     /// # Errors
     ///
-    /// [`Error::File`](crate::Error::File), if any rank cannot read or understand the header.
+    /// [`Error::File`], if any rank cannot read or understand it, or if the ranks' copies differ.
     ///
     /// # Examples
     ///
@@ -59,11 +84,7 @@ impl FileInfo {
     /// # Ok::<(), dlaf::Error>(())
     /// ```
     pub fn read(grid: &mut Grid, file: impl Into<MatrixFile>) -> Result<Self> {
-        let info = Reader::open(&file.into()).map(|reader| reader.info());
-        let info = Request::agree_on(grid, "FileInfo::read", info)?;
-        let mut request = Request::new(grid, "FileInfo::read");
-        request.option("file", format_args!("{}x{} {:?}", info.size.0, info.size.1, info.scalar));
-        request.agree().map(|()| info)
+        file.into().open(grid, "FileInfo::read").map(|reader| reader.info())
     }
 
     /// The number of rows and columns.
@@ -71,7 +92,8 @@ impl FileInfo {
         self.size
     }
 
-    /// The type of the entries. Integers and text count as `f64` or `Complex<f64>`.
+    /// The type of the entries. Integers and text count as `f64` or `Complex<f64>`, and 16-bit
+    /// floats as `f32`.
     pub fn scalar_type(&self) -> ScalarType {
         self.scalar
     }
@@ -86,16 +108,17 @@ impl FileInfo {
 }
 
 impl<T: Scalar> Matrix<T> {
-    /// Reads a `.npy` file, a Matrix Market file that may be gzipped, or with the `hdf5` feature a
-    /// [dataset](MatrixFile::dataset). The format is recognised by the contents.
+    /// Reads a `.npy` or `.npz` file, Matrix Market or a plain table, which may be gzipped, or with
+    /// the `hdf5` feature a [dataset](MatrixFile::dataset). The format is recognised by the
+    /// contents. A vector is read as one column.
     ///
     /// Every rank opens the file and keeps its own entries, converted to `T`. A symmetric,
     /// Hermitian or skew-symmetric file fills both triangles. Collective, and blocks.
     ///
     /// # Errors
     ///
-    /// [`Error::File`](crate::Error::File) with the cause, also for a complex file and a real `T`,
-    /// or as [`Matrix::from_fn`].
+    /// [`Error::File`] with the cause, also for a complex file and a real `T` and for ranks whose
+    /// copies of the file differ, or as [`Matrix::from_fn`].
     ///
     /// # Examples
     ///
@@ -116,8 +139,12 @@ impl<T: Scalar> Matrix<T> {
 
     /// Like [`Matrix::read`], with a chosen block size or source rank.
     pub fn read_with(grid: &mut Grid, tiling: Tiling, file: impl Into<MatrixFile>) -> Result<Self> {
-        let mut windows = None;
-        let mine = Self::start_reading(grid, tiling, &file.into(), &mut windows);
+        let (file, mut windows) = (file.into(), None);
+        let reader = file.open(grid, "read")?;
+        let mine = Self::room_for(grid, tiling, &file, reader.info()).and_then(|mut matrix| {
+            windows = reader.stream_into(&mut matrix)?;
+            Ok(matrix)
+        });
         let mut matrix = Request::agree_on_matrix(grid, "read", mine)?;
         lanes::fill(grid, &mut matrix, windows)?;
         match grid.device().clone() {
@@ -128,79 +155,12 @@ impl<T: Scalar> Matrix<T> {
         }
     }
 
-    /// Makes the matrix on the host. It parses a text file, and leaves any other in `windows`.
-    fn start_reading(
-        grid: &Grid,
-        tiling: Tiling,
-        file: &MatrixFile,
-        windows: &mut Option<Arc<dyn Windows<T>>>,
-    ) -> Result<Self> {
-        let reader = Reader::open(file)?;
-        if reader.info().parts() > T::PARTS {
+    /// Zeros on the host.
+    fn room_for(grid: &Grid, tiling: Tiling, file: &MatrixFile, info: FileInfo) -> Result<Self> {
+        if info.parts() > T::PARTS {
             let reason = "it is complex, and cannot be read as a real type";
             return Err(fault(&file.path, None, reason));
         }
-        let axes = tiling.axes::<T>(grid, reader.info().size)?;
-        let mut matrix = Self::blank_on(&Device::HOST, &grid.family, axes)?.allocated()?;
-        match reader {
-            Reader::MatrixMarket(reader) => reader.read_into(&mut matrix)?,
-            Reader::Npy(reader) => *windows = Some(Arc::new(reader)),
-            Reader::Hdf5(reader) => *windows = Some(Arc::new(reader)),
-        }
-        Ok(matrix)
-    }
-}
-
-/// A file whose header has been read.
-enum Reader<'p> {
-    Npy(npy::Reader),
-    MatrixMarket(matrix_market::Reader<'p>),
-    Hdf5(hdf5::Reader),
-}
-
-impl<'p> Reader<'p> {
-    fn open(MatrixFile { path, dataset }: &'p MatrixFile) -> Result<Self> {
-        let failed = |error| fault(path, None, error);
-        // Opening a pipe would wait for a writer, and could serve only one rank.
-        if !std::fs::metadata(path).map_err(failed)?.is_file() {
-            return Err(fault(path, None, "it is not a regular file"));
-        }
-        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(failed)?);
-        let start = file.fill_buf().map_err(failed)?;
-        if start.starts_with(b"\x89HDF") {
-            return hdf5::Reader::new(path, dataset.as_deref()).map(Self::Hdf5);
-        }
-        if let Some(name) = dataset {
-            return Err(fault(path, None, format!("it is not HDF5, so it has no dataset {name}")));
-        }
-        match start {
-            [0x93, b'N', ..] => npy::Reader::new(path, file).map(Self::Npy),
-            [0x1f, 0x8b, ..] => Self::text(path, BufReader::new(MultiGzDecoder::new(file))),
-            _ => Self::text(path, file),
-        }
-    }
-
-    /// Names what people pass by mistake, and takes the rest for Matrix Market.
-    fn text(path: &'p Path, mut file: impl BufRead + 'static) -> Result<Self> {
-        const TAR_SIGNATURE: std::ops::Range<usize> = 257..262;
-        let start = file.fill_buf().map_err(|error| fault(path, None, error))?;
-        let mistake = match start {
-            [] => "it is empty",
-            [0x93, b'N', ..] | [0x89, b'H', b'D', b'F', ..] => {
-                "only Matrix Market is read gzipped; unpack it with gunzip"
-            }
-            [b'P', b'K', 3, 4, ..] => "it is a zip or .npz archive; unpack it",
-            _ if start.get(TAR_SIGNATURE) == Some(b"ustar") => "it is a tar archive; unpack it",
-            _ => return matrix_market::Reader::new(path, file).map(Self::MatrixMarket),
-        };
-        Err(fault(path, None, mistake))
-    }
-
-    fn info(&self) -> FileInfo {
-        match self {
-            Self::Npy(reader) => reader.info(),
-            Self::MatrixMarket(reader) => reader.info(),
-            Self::Hdf5(reader) => reader.info(),
-        }
+        Self::blank_on(&Device::HOST, &grid.family, tiling.axes::<T>(grid, info.size)?)?.allocated()
     }
 }

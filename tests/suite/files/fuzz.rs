@@ -4,7 +4,7 @@ use dlaf::ndarray::ShapeBuilder;
 
 use super::*;
 
-const WORDS: [&[u8]; 20] = [
+const WORDS: [&[u8]; 27] = [
     b"0",
     b"9",
     b" ",
@@ -24,6 +24,13 @@ const WORDS: [&[u8]; 20] = [
     b"\xff\xfe",
     "\u{e9}".as_bytes(),
     b"pattern",
+    b";",
+    b"\"",
+    b"#",
+    b")",
+    b"j",
+    b"\t",
+    b"L",
     b"\0",
 ];
 
@@ -45,14 +52,16 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut Rng) {
 
 #[test]
 fn a_damaged_file_gives_a_matrix_or_one_line_that_names_it() {
-    let cases = std::env::var("DLAF_FUZZ_CASES").map_or(4000, |text| text.parse().unwrap());
+    let cases = std::env::var("DLAF_FUZZ_CASES").map_or(7000, |text| text.parse().unwrap());
     let (mut runtime, file) = (runtime(1), tempfile::NamedTempFile::new().unwrap());
     let (grid, mut refused) = (&mut runtime.local_grid().unwrap(), 0);
     for seed in 0..cases {
         let random = &mut Rng::with_seed(seed);
-        let mut bytes = match seed % 4 {
+        let mut bytes = match seed % 7 {
             0 => npy(&Array2::<f32>::ones((2, 3).set_f(random.bool()))),
             1 => gzip(matrix_market::any_form(random).1),
+            2 => npz(&[("a", npy(&Array2::<f32>::ones((2, 3))))], random.bool()),
+            3 | 4 => tables::any_form(random).1.into_bytes(),
             _ => matrix_market::any_form(random).1.into_bytes(),
         };
         (0..random.usize(1..4)).for_each(|_| mutate(&mut bytes, random));

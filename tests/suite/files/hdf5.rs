@@ -1,8 +1,11 @@
 //! HDF5, against files that the library itself writes and reads.
 
+use std::os::unix::fs::FileExt;
+
 use dlaf::MatrixFile;
 use dlaf::ndarray::{Array3, Ix3};
-use hdf5_metno::File;
+use hdf5_metno::types::FixedAscii;
+use hdf5_metno::{File, H5Type};
 
 use super::*;
 
@@ -54,6 +57,7 @@ fn datasets_are_read_as_dla_future_and_h5py_write_them() {
         assert_eq!(read(named("/parts")), Ok(complex.clone()));
         assert_eq!(read(named("pairs")), Ok(complex));
         assert_eq!(read(named("integers")), Ok(integers.mapv(|entry| f64::from(entry).into())));
+        assert_eq!(read(named("vector")), Ok(array![[1.0], [2.0]].mapv(C64::from)));
         assert!(matches!(read(named("huge")), Err(Error::OutOfMemory { .. })));
 
         let [short, other] = ["short.h5", "other.npy"].map(|name| folder.path().join(name));
@@ -61,7 +65,6 @@ fn datasets_are_read_as_dla_future_and_h5py_write_them() {
         write_npy(&other, &integers).unwrap();
         for (file, words) in [
             (named("input"), r#"no dataset input; its root holds ["flags", "huge","#),
-            (named("vector"), "/vector has shape [2]"),
             (named("flags"), "/flags holds no integers"),
             (MatrixFile::from(&path), "name a dataset"),
             (MatrixFile::from(&short), "truncated"),
@@ -70,5 +73,98 @@ fn datasets_are_read_as_dla_future_and_h5py_write_them() {
             let message = read(file).unwrap_err().to_string();
             assert!(message.contains(words), "{message}");
         }
+    });
+}
+
+#[derive(H5Type, Clone, Copy)]
+#[repr(C)]
+struct MatlabPair {
+    real: f32,
+    imag: f32,
+}
+
+#[test]
+fn matlabs_variables_are_read_as_matlab_shows_them() {
+    on_ranks(0, || {
+        let (mut runtime, folder) = (runtime(1), tempfile::tempdir().unwrap());
+        let (grid, path) = (&mut runtime.local_grid().unwrap(), folder.path().join("a.mat"));
+        let class = |object: &hdf5_metno::Location, name: &str| {
+            let name = FixedAscii::<6>::from_ascii(name).unwrap();
+            let attribute = object.new_attr::<FixedAscii<6>>().create("MATLAB_class");
+            attribute.unwrap().write_scalar(&name).unwrap();
+        };
+        let stored = array![[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]];
+        let file = File::with_options().with_fcpl(|new| new.userblock(512)).create(&path).unwrap();
+        file.create_group("#refs#").unwrap();
+        class(&file.new_dataset_builder().with_data(&stored).create("A").unwrap(), "double");
+        file.close().unwrap();
+        let header = fs::File::options().write(true).open(&path).unwrap();
+        header.write_all_at(b"MATLAB 7.3 MAT-file", 0).unwrap();
+        let mut read = |file: MatrixFile| Matrix::<C64>::read(grid, file)?.to_array(grid);
+        assert_eq!(read((&path).into()), Ok(stored.t().mapv(C64::from)));
+
+        let file = File::open_rw(&path).unwrap();
+        let new = || file.new_dataset_builder();
+        let pairs = stored.mapv(|entry| MatlabPair { real: entry as f32, imag: -1.0 });
+        class(&new().with_data(&pairs).create("Z").unwrap(), "single");
+        class(&new().with_data(&array![[104_u16], [105]]).create("text").unwrap(), "char");
+        class(&new().with_data(&Array3::<f64>::ones((3, 3, 2))).create("cube").unwrap(), "double");
+        let sparse = file.create_group("S").unwrap();
+        class(&sparse, "double");
+        sparse.new_attr::<u64>().create("MATLAB_sparse").unwrap();
+        drop((sparse, file));
+        let named = |name| MatrixFile::dataset(&path, name);
+        assert_eq!(read(named("Z")), Ok(stored.t().mapv(|entry| C64::new(entry, -1.0))));
+        for (name, words) in [("text", "no numbers"), ("cube", "3 dimensions"), ("S", "full(A)")] {
+            let message = read(named(name)).unwrap_err().to_string();
+            assert!(message.contains(words), "{message}");
+        }
+        let before = fs::read(&path).unwrap();
+        let refused = Matrix::<f64>::zeros(grid, (1, 1)).unwrap().write(grid, &path).unwrap_err();
+        assert!(refused.to_string().contains("HDF5") && fs::read(&path).unwrap() == before);
+    });
+}
+
+#[test]
+fn writing_keeps_the_other_datasets_and_a_failure_keeps_all() {
+    on_ranks(0, || {
+        let (mut runtime, folder) = (runtime(1), tempfile::tempdir().unwrap());
+        let (grid, path) = (&mut runtime.local_grid().unwrap(), folder.path().join("a.h5"));
+        let file = File::create(&path).unwrap();
+        file.new_dataset_builder().with_data(&[7_i8, 8]).create("run/steps").unwrap();
+        file.new_attr::<f64>().create("energy").unwrap().write_scalar(&-1.5).unwrap();
+        file.close().unwrap();
+
+        let mut lens = Vec::new();
+        for value in [1.0, 2.0, 3.0] {
+            Matrix::from_fn(grid, (200, 200), |_, _| value).unwrap().write(grid, &path).unwrap();
+            assert_eq!(
+                Matrix::<f64>::read(grid, &path).unwrap().to_array(grid).unwrap()[(9, 9)],
+                value
+            );
+            lens.push(fs::metadata(&path).unwrap().len());
+        }
+        assert!(lens[2] < lens[0] * 11 / 10, "replaced datasets keep their room: {lens:?}");
+        let file = File::open(&path).unwrap();
+        assert_eq!(file.dataset("run/steps").unwrap().read_raw::<i8>().unwrap(), [7, 8]);
+        assert_eq!(file.attr("energy").unwrap().read_scalar::<f64>().unwrap(), -1.5);
+        drop(file);
+
+        let before = fs::read(&path).unwrap();
+        let begun = |grid: &mut Grid| {
+            FileWriter::create(grid, &path).unwrap().vector(grid, "input", &[1.0]).unwrap()
+        };
+        for (name, words) in [("run", "it is a group"), ("/input", "written twice")] {
+            let message = begun(grid).vector(grid, name, &[1.0]).unwrap_err().to_string();
+            assert!(message.contains(words) && fs::read(&path).unwrap() == before, "{message}");
+        }
+        let slower = begun(grid);
+        begun(grid).finish(grid).unwrap();
+        assert!(slower.finish(grid).unwrap_err().to_string().contains("changed in the meantime"));
+
+        fs::write(&path, &before[..1000]).unwrap();
+        let message = FileWriter::create(grid, &path).unwrap_err().to_string();
+        assert!(message.contains("cannot be kept"), "{message}");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1, "a draft was left behind");
     });
 }

@@ -17,6 +17,7 @@ fn matrix_market_is_read_as_people_save_it() {
             "{banner}\n3 3 4\n1.0e+00 1.0e+00 0.4+001\n2. 1. -0.5+000\n2 2 .25D+003\n3 2 0.1-002\n"
         ),
         "%%MatrixMarket matrix array real symmetric\n3 3\n4\n-.5\n0\n250\n1e-3\n0\n".into(),
+        "%%MatrixMarket matrix array float symmetric\r3 3\r4\r-.5\r0\r250\r1e-3\r0".into(),
         "%MatrixMarket matrix array real general\n3 3\n4\n-.5\n0\n-.5\n250\n1e-3\n0\n1e-3\n0\n"
             .into(),
     ] {
@@ -39,7 +40,6 @@ fn matrix_market_is_read_as_people_save_it() {
 #[test]
 fn bad_matrix_market_files_are_refused_with_their_line_and_cause() {
     let file = |rest: &str| format!("%%MatrixMarket matrix coordinate real symmetric\n{rest}");
-    assert_refused("1,2\n3,4\n", Some(1), "does not start with `%%MatrixMarket`");
     assert_refused("%%MatrixMarket matrix sparse real general\n", Some(1), "`sparse`");
     assert_refused(file(""), Some(1), "ends before the matrix's size");
     assert_refused(file("2 3 0\n"), Some(2), "2x3 matrix cannot have a symmetry");
@@ -50,12 +50,6 @@ fn bad_matrix_market_files_are_refused_with_their_line_and_cause() {
     assert_refused(file("2 2 1\n3 1 1\n"), Some(3), "(3, 1) is outside");
     assert_refused(file("2 2 1\n1 1 1 2\n"), Some(3), "a row, a column and a value");
     assert_refused(file("2 2 2\n2 1 1\n1 2 1\n"), Some(4), "both sides of the diagonal");
-    assert_refused(file(&"1".repeat(2 << 20)), Some(2), "longer than 1 MiB");
-    assert_refused(
-        file(&"1 1 1\r".repeat(1 << 18)).replace('\n', "\r"),
-        Some(1),
-        "bare carriage return",
-    );
     assert_refused(
         file("2 2 1\n1 1 1\n").replace("symm", "skew-symm"),
         Some(3),
@@ -72,6 +66,7 @@ fn archives_and_damaged_gzip_are_refused_with_their_cause() {
     let mut tar = vec![b' '; 1024];
     tar[257..262].copy_from_slice(b"ustar");
     assert_refused(gzip(&tar), None, "tar archive");
+    assert_refused("MATLAB 5.0 MAT-file", None, "-v7.3");
     assert_refused(gzip(b""), None, "empty");
     assert_refused(" \r\n\n", None, "empty");
 

@@ -1,10 +1,14 @@
 //! Reading and writing files.
 
+mod copies;
 mod fuzz;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod limits;
 mod matrix_market;
 mod npy;
+mod released;
+mod tables;
 
 use std::fs;
 use std::io::Write;
@@ -44,6 +48,19 @@ fn npy(array: &impl WriteNpyExt) -> Vec<u8> {
     let mut bytes = Vec::new();
     array.write_npy(&mut bytes).unwrap();
     bytes
+}
+
+fn npz(arrays: &[(&str, Vec<u8>)], deflated: bool) -> Vec<u8> {
+    use zip::CompressionMethod::{Deflated, Stored};
+    let options = zip::write::SimpleFileOptions::default()
+        .compression_method(if deflated { Deflated } else { Stored })
+        .large_file(true);
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in arrays {
+        archive.start_file(format!("{name}.npy"), options).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
 }
 
 #[test]
@@ -94,7 +111,7 @@ fn file_errors_reach_every_rank_and_a_failed_write_keeps_the_old_file() {
 #[test]
 fn files_are_read_to_a_device_and_written_from_it() {
     on_both_devices(2, 2, |grid| {
-        let path = std::env::temp_dir().join("device.npy");
+        let path = std::env::temp_dir().join("device.csv");
         let a = hermitian::<C64>(21, 1);
         Matrix::from_array_with(grid, blocks(4), a.view()).unwrap().write(grid, &path).unwrap();
         let read = Matrix::<C64>::read_with(grid, blocks(5), &path).unwrap();
@@ -104,15 +121,32 @@ fn files_are_read_to_a_device_and_written_from_it() {
 }
 
 #[test]
+fn each_entry_meets_its_mirror_image_on_any_device() {
+    on_both_devices(2, 2, |grid| {
+        for (n, tiling) in [(21, Tiling::new().block_size(4, 3)), (1100, blocks(300))] {
+            let entry = |i: usize, j: usize| C64::new(i as f64, (2 * j) as f64);
+            let mut a = Matrix::from_fn_with(grid, (n, n), tiling, entry).unwrap();
+            dlaf::measuring::with_adjoint(grid, &mut a, |(i, j), entry, mirror| {
+                *entry = if i < j { mirror } else { *entry }
+            })
+            .unwrap();
+            let expected = |(i, j)| if i < j { entry(j, i).conj() } else { entry(i, j) };
+            assert!(a.to_array(grid).unwrap() == Array2::from_shape_fn((n, n), expected));
+        }
+    });
+}
+
+#[test]
 fn any_matrix_comes_back_bit_for_bit_from_every_format() {
     fn check<T: Scalar>(grid: &mut Grid, random: &mut Rng) {
-        let names = ["a.npy", "a.MTX", "a.mtx.gz", "a.h5"];
-        for name in &names[..if cfg!(feature = "hdf5") { 4 } else { 3 }] {
+        let names = ["a.npy", "a.MTX", "a.mtx.gz", "a.txt", "a.csv", "a.csv.gz", "a.h5"];
+        for name in &names[..names.len() - usize::from(!cfg!(feature = "hdf5"))] {
             let path = std::env::temp_dir().join(name);
             for _ in 0..6 {
                 let size = (random.usize(..14), random.usize(..14));
+                let special = [0.0, -0.0, f64::INFINITY, f64::MAX, 5e-324, f64::NAN, -f64::NAN];
                 let mut part = || match random.u8(..8) {
-                    0 => *random.choice(&[0.0, -0.0, f64::INFINITY, f64::MAX, 5e-324]).unwrap(),
+                    0 => random.choice(special).unwrap(),
                     1..4 => f32::from_bits(random.u32(..0x7f80_0000)).into(),
                     _ => -f64::from_bits(random.u64(..0x7ff << 52)),
                 };
@@ -180,6 +214,22 @@ fn a_replaced_file_keeps_its_permissions_and_the_link_to_it() {
     assert!(
         link.is_symlink() && fs::metadata(&file).unwrap().permissions().mode() & 0o777 == 0o662
     );
+}
+
+#[test]
+fn a_dangling_link_is_followed_and_stays() {
+    let (mut runtime, folder) = (runtime(1), tempfile::tempdir().unwrap());
+    let grid = &mut runtime.local_grid().unwrap();
+    let a = Matrix::from_fn(grid, (1, 1), |_, _| 3.0).unwrap();
+    for (name, target, works) in
+        [("link", "new.npy", true), ("lost", "no/new.npy", false), ("loop", "loop", false)]
+    {
+        let link = folder.path().join(name);
+        std::os::unix::fs::symlink(target, &link).unwrap();
+        assert_eq!(a.write(grid, &link).is_ok(), works, "{name}");
+        assert_eq!(fs::read_link(link).unwrap().to_str(), Some(target));
+    }
+    assert_eq!(read_npy::<_, Array2<f64>>(folder.path().join("new.npy")).unwrap(), array![[3.0]]);
 }
 
 #[cfg(not(feature = "hdf5"))]

@@ -1,7 +1,8 @@
 //! NumPy's format.
 
 use dlaf::Complex;
-use dlaf::ndarray::{Array1, ShapeBuilder};
+use dlaf::MatrixFile;
+use dlaf::ndarray::{Array1, Array3, ShapeBuilder};
 use ndarray_npy::{ReadableElement, WritableElement};
 
 use super::*;
@@ -55,7 +56,7 @@ fn bad_npy_files_are_refused_with_their_cause() {
     assert_refused("", None, "empty");
     assert_refused(&good[..20], None, "header is damaged or cut short");
     assert_refused(&good[..good.len() - 1], None, "takes 72 bytes, but it has 71");
-    assert_refused(npy(&Array1::<f64>::zeros(3)), None, "shape [3]");
+    assert_refused(npy(&Array3::<f64>::zeros((3, 1, 1))), None, "shape [3, 1, 1]");
     assert_refused(npy(&array![[Complex::new(1.0, 2.0)]]), None, "complex");
     assert_refused(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", None, "header is damaged");
     assert_refused(gzip(&good), None, "gunzip");
@@ -85,10 +86,68 @@ fn every_way_of_cutting_a_file_into_windows_gives_its_entries() {
 }
 
 #[test]
-fn a_vector_is_written_with_one_dimension() {
+fn a_vector_is_written_with_one_dimension_and_read_as_a_column() {
     let (mut runtime, folder) = (runtime(1), tempfile::tempdir().unwrap());
     let (grid, path) = (&mut runtime.local_grid().unwrap(), folder.path().join("w.npy"));
     let file = FileWriter::create(grid, &path).unwrap().vector(grid, "", &[1.5_f32, -2.0]).unwrap();
     file.finish(grid).unwrap();
     assert_eq!(read_npy::<_, Array1<f32>>(&path).unwrap(), array![1.5, -2.0]);
+    assert_eq!(read::<f32>(fs::read(path).unwrap()), Ok(array![[1.5], [-2.0]]));
+}
+
+#[test]
+fn half_precision_and_the_header_of_python_2_are_read() {
+    let file = |order: char, bytes: fn(u16) -> [u8; 2]| {
+        let header =
+            format!("{{'descr': '{order}f2', 'fortran_order': False, 'shape': (2L, 2L), }}\n");
+        let entries = [0x3c00, 0xc100, 0x7bff, 0x0001].map(bytes);
+        [
+            b"\x93NUMPY\x01\x00",
+            &[header.len() as u8, 0][..],
+            header.as_bytes(),
+            entries.as_flattened(),
+        ]
+        .concat()
+    };
+    let expected = array![[1.0, -2.5], [65504.0, 2_f32.powi(-24)]];
+    assert_eq!(read::<f32>(file('<', u16::to_le_bytes)), Ok(expected.clone()));
+    assert_eq!(read::<f32>(file('>', u16::to_be_bytes)), Ok(expected));
+}
+
+#[test]
+fn an_archive_gives_its_only_array_or_the_named_one() {
+    on_grid(2, 2, |grid| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut read = |bytes: Vec<u8>, which: MatrixFile| {
+            fs::write(&file, bytes).unwrap();
+            let tiling = Tiling::new().block_size(3, 700).source_rank(1, 0);
+            Matrix::<f64>::read_with(grid, tiling, which)?.to_array(grid)
+        };
+        let (only, named) = (MatrixFile::from(&file), |name| MatrixFile::dataset(&file, name));
+        for (size, fortran, deflated) in
+            [((7, 9000), false, true), ((9000, 5), true, false), ((0, 2), true, true)]
+        {
+            let a = Array2::from_shape_fn(size.set_f(fortran), |(i, j)| (i + 10_000 * j) as f32);
+            let found = read(npz(&[("arr_0", npy(&a))], deflated), only.clone());
+            assert!(found.unwrap() == a.mapv(f64::from), "{size:?}");
+        }
+        let (a, b) = (array![[1.0, 2.0]], array![[3.0], [4.0]]);
+        let two = |name| npz(&[("a", npy(&a)), (name, npy(&b))], true);
+        assert_eq!(read(two("b"), named("a")), Ok(a.clone()));
+        assert_eq!(read(two("b"), named("/b")), Ok(b.clone()));
+        assert_eq!(read(two("input"), only.clone()), Ok(b.clone()));
+
+        let mut flipped = npz(&[("a", npy(&Array2::<f64>::zeros((90, 90))))], false);
+        flipped[40_000] = 1;
+        for (bytes, which, words) in [
+            (two("b"), only.clone(), r#"name a dataset; its root holds ["a", "b"]"#),
+            (npz(&[("a", npy(&a))], true), named("c"), "no dataset c"),
+            (npz(&[], true), only.clone(), "no .npz"),
+            (npz(&[("a", npy(&a)[..130].to_vec())], true), only.clone(), "takes 16 bytes"),
+            (flipped, only.clone(), "checksum"),
+        ] {
+            let message = read(bytes, which).unwrap_err().to_string();
+            assert!(message.contains(words), "{message}");
+        }
+    });
 }

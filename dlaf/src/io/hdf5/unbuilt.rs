@@ -1,11 +1,12 @@
-//! What stands in for `hdf5.rs` in a build without the `hdf5` feature.
+//! What stands in for the rest of this folder in a build without the `hdf5` feature.
 
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use super::draft::Draft;
 use super::lanes::{Lanes, Windows};
-use super::{FileInfo, Shape, fault};
+use super::{Choice, FileInfo, Shape, fault};
 use crate::Result;
 
 const REASON: &str = "HDF5 needs a build with `--features hdf5`";
@@ -13,7 +14,7 @@ const REASON: &str = "HDF5 needs a build with `--features hdf5`";
 pub(super) enum Reader {}
 
 impl Reader {
-    pub fn new(path: &Path, _: Option<&str>) -> Result<Self> {
+    pub fn new(path: &Path, _: &Choice) -> Result<Self> {
         Err(fault(path, None, REASON))
     }
 
@@ -35,12 +36,12 @@ impl<T> Windows<T> for Reader {
 pub(super) enum Writer {}
 
 impl Writer {
-    pub fn create(_: &Path) -> io::Result<Self> {
+    pub fn new(_: &Path, _: Option<&Path>) -> io::Result<Self> {
         Err(io::Error::other(REASON))
     }
 
     #[expect(clippy::extra_unused_type_parameters, reason = "the real one uses it")]
-    pub fn begin<T>(&mut self, _: &str, _: Shape) -> io::Result<()> {
+    pub fn begin<T>(&mut self, _: &mut Draft, _: &str, _: Shape) -> io::Result<()> {
         match *self {}
     }
 
@@ -48,7 +49,7 @@ impl Writer {
         match *self {}
     }
 
-    pub fn close(&mut self) -> io::Result<()> {
+    pub fn close(&mut self, _: &mut Draft) -> io::Result<()> {
         match *self {}
     }
 }
