@@ -1,6 +1,6 @@
 //! Errors, and the exit status of each.
 
-use std::fmt;
+use std::{fmt, io};
 
 use dlaf::Error;
 
@@ -19,6 +19,12 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// A line that is lost is a failure, unless its reader has gone away, as `head` does.
+    pub(crate) fn of_printing(printed: io::Result<()>) -> Option<Self> {
+        let lost = printed.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        lost.map(|error| Self::Usage(format!("standard output: {error}")))
+    }
+
     pub(crate) fn status(&self) -> u8 {
         if matches!(self, Self::Usage(_)) { 2 } else { 1 }
     }

@@ -2,20 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use dlaf::{Complex, Error, MatrixFile, Tiling};
+use dlaf::{BandSize, Complex, Error, MatrixFile, Tiling};
 
 use crate::Failure;
 
 /// Entry (i, j) of a matrix of order n, as `entry(n, i, j)`.
 type Formula = fn(usize, usize, usize) -> Complex<f64>;
 
-/// The shapes that an operand's file may have.
+/// What a routine takes an operand for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    Square,
-    Any,
-    /// Square, or in HDF5 as DLA-Future has it: the diagonal beside the off-diagonal.
+    Hermitian,
+    /// A Hermitian matrix of which only a band is read.
+    Band(BandSize),
+    /// Hermitian, or in HDF5 as DLA-Future has it: the diagonal beside the off-diagonal.
     Tridiagonal,
+    Triangular,
+    Any,
 }
 
 /// An operand: a file if one was given, or else a formula.
@@ -40,30 +43,39 @@ impl<'a> Input<'a> {
         formula: Formula,
     ) -> Self {
         let (path, dataset) = (path.as_deref(), dataset.as_deref());
-        Self { name, path, dataset, usual_dataset, formula, form: Form::Square, shape: None }
+        Self { name, path, dataset, usual_dataset, formula, form: Form::Hermitian, shape: None }
     }
 
-    pub fn of_any_shape(self) -> Self {
-        Self { form: Form::Any, ..self }
+    pub fn of_form(self, form: Form) -> Self {
+        Self { form, ..self }
     }
 
     pub fn shaped(self, size: (usize, usize), tiling: Tiling) -> Self {
         Self { shape: Some((size, tiling)), ..self }
     }
 
-    /// The dataset that is read, if the file is known to be HDF5.
+    fn ends_in(&self, endings: [&str; 2]) -> bool {
+        let ending = self.path.and_then(Path::extension).unwrap_or_default();
+        endings.iter().any(|known| ending.eq_ignore_ascii_case(known))
+    }
+
+    /// The dataset that the file must have, if it has been named or the file is called HDF5.
     pub fn dataset_to_read(&self) -> Option<&'a str> {
-        let extension = self.path?.extension().unwrap_or_default().to_ascii_lowercase();
-        self.dataset.or((extension == "h5" || extension == "hdf5").then_some(self.usual_dataset))
+        let usual = self.ends_in(["h5", "hdf5"]).then_some(self.usual_dataset);
+        self.path.and(self.dataset.or(usual))
     }
 
     pub fn has_diagonals_as_columns(&self, (_, cols): (usize, usize)) -> bool {
-        self.form == Form::Tridiagonal && self.dataset_to_read().is_some() && cols == 2
+        let is_hdf5 = self.dataset_to_read().is_some() && !self.ends_in(["npz", "mat"]);
+        self.form == Form::Tridiagonal && is_hdf5 && cols == 2
     }
 
     pub fn file(&self) -> Option<MatrixFile> {
         let path = self.path?;
-        Some(self.dataset_to_read().map_or(path.into(), |name| MatrixFile::dataset(path, name)))
+        Some(match self.dataset_to_read() {
+            Some(name) => MatrixFile::dataset(path, name),
+            None => MatrixFile::preferring(path, self.usual_dataset),
+        })
     }
 
     /// Its file for a message, or else its name.
@@ -107,10 +119,10 @@ pub fn blame_either(error: Error, (a, b): (Input, Input)) -> Failure {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Single {
-    /// The matrix, as .npy, Matrix Market or HDF5 [default: a random one]
+    /// The matrix, as .npy, .npz, Matrix Market, HDF5 or a table [default: a random one]
     #[arg(long, value_name = "F")]
     input_file: Option<PathBuf>,
-    /// Its name in HDF5 files [default: /input]
+    /// Its name in an HDF5 or .npz file [default: /input]
     #[arg(long, value_name = "NAME")]
     input_dataset: Option<String>,
 }
@@ -125,16 +137,16 @@ impl Single {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Pair {
-    /// A, as .npy, Matrix Market or HDF5 [default: a random matrix]
+    /// A, as .npy, .npz, Matrix Market, HDF5 or a table [default: a random matrix]
     #[arg(long, value_name = "F")]
     input_file_a: Option<PathBuf>,
     /// B itself, not its factor [default: a random matrix]
     #[arg(long, value_name = "F")]
     input_file_b: Option<PathBuf>,
-    /// An HDF5 file that has both
+    /// An HDF5 or .npz file that has both
     #[arg(long, value_name = "F", conflicts_with_all = ["input_file_a", "input_file_b"])]
     input_file: Option<PathBuf>,
-    /// The name of A in HDF5 files [default: /input-a]
+    /// The name of A in such a file [default: /input-a]
     #[arg(long, value_name = "NAME")]
     input_dataset_a: Option<String>,
     /// That of B [default: /input-b]
@@ -153,9 +165,9 @@ impl Pair {
         })
     }
 
-    /// The same where B need not be square.
-    pub fn square_and_any(&self, a: Formula, b: Formula) -> Vec<Input<'_>> {
+    /// The same for an A of some form, and a B that need not be square.
+    pub fn square_and_any(&self, (form, a): (Form, Formula), b: Formula) -> Vec<Input<'_>> {
         let [a, b] = self.inputs(a, b);
-        vec![a, b.of_any_shape()]
+        vec![a.of_form(form), b.of_form(Form::Any)]
     }
 }

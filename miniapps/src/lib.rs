@@ -22,8 +22,8 @@ use clap::{Args, Command, FromArgMatches};
 use dlaf::{Complex, Runtime, Scalar, ScalarType};
 
 pub use failure::{Failure, Result};
-use harness::Harness;
-use input::{Input, Pair, Single};
+use harness::{Harness, Outline};
+use input::{Form, Input, Pair, Single};
 use options::{Band, Options, Rectangle, Runs, Selection};
 pub use random::{random_general, random_hermitian, random_positive_definite, random_triangular};
 use report::Description;
@@ -57,7 +57,10 @@ fn main<App: Miniapp>(name: &'static str) -> ExitCode {
     let mut runtime = None;
     let result = match command.try_get_matches_from(arguments) {
         Ok(matches) => launch::<App>(&matches, &ignored, &mut runtime),
-        Err(help) if !help.use_stderr() => help.exit(),
+        Err(help) if !help.use_stderr() => {
+            let printed = Failure::of_printing(help.print());
+            return World::new(true).conclude(printed.map_or(Ok(()), Err));
+        }
         Err(error) => Err(Failure::from(error)),
     };
     let result = result.map_err(Failure::with_limits);

@@ -32,9 +32,9 @@ pub struct Options {
     /// The scalar type [default: the input file's, else d]
     #[arg(long = "type", value_name = "s|d|c|z", value_parser = scalar_type)]
     pub(crate) scalar: Option<ScalarType>,
-    /// The triangle that is used
-    #[arg(long, value_name = "L|U", default_value = "L", value_parser = uplo)]
-    pub uplo: Uplo,
+    /// The only triangle that is read [default: L, but a file must be Hermitian or have one triangle]
+    #[arg(long, value_name = "L|U", value_parser = uplo)]
+    pub uplo: Option<Uplo>,
     /// Where the routine runs; the default is mc, the processor
     #[arg(long, default_value = "default", ignore_case = true)]
     pub(crate) backend: Backend,
@@ -44,7 +44,7 @@ pub struct Options {
     /// Workers per rank [default: the rank's share of the cores it may use]
     #[arg(long, value_name = "N", visible_alias = "pika:threads", value_parser = count::<1>)]
     pub(crate) threads: Option<usize>,
-    /// Where to write the matrix that the routine leaves, or the eigenvectors: .npy, .mtx, .mtx.gz or .h5
+    /// Where to write the matrix that the routine leaves, or the eigenvectors: .npy, .mtx, .txt, .csv or .h5
     #[arg(long, value_name = "F")]
     pub(crate) output_file: Option<PathBuf>,
     /// Where to write a timeline of the last timed call, which Perfetto opens

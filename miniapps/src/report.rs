@@ -134,6 +134,14 @@ impl Description {
                 .map(|(key, count)| (key, count.to_string())),
         );
         let pairs: String = pairs.iter().map(|(key, value)| format!("{key}, {value}, ")).collect();
+        // The user's text stays on its line.
+        let breaks =
+            |next: char| next.is_control() && next != '\t' || "\u{2028}\u{2029}".contains(next);
+        let escaped = |next: char| match breaks(next) {
+            true => next.escape_default().to_string(),
+            false => next.to_string(),
+        };
+        let info: String = info.chars().map(escaped).collect();
         format!("CSVData-2, {pairs}backend, {}, {info}", self.backend)
     }
 }

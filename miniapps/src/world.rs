@@ -27,10 +27,19 @@ impl World {
 
     /// Replaces each value by its sum over the ranks.
     pub fn sum(&self, values: &mut [f64]) {
+        self.reduce(values, SystemOperation::sum);
+    }
+
+    /// The same for the largest.
+    pub fn max_each(&self, values: &mut [f64]) {
+        self.reduce(values, SystemOperation::max);
+    }
+
+    fn reduce(&self, values: &mut [f64], operation: fn() -> SystemOperation) {
         if let Some(world) = self.0.as_ref().filter(|_| !values.is_empty()) {
             self.roll_call();
             let mine = values.to_vec();
-            world.all_reduce_into(&mine[..], values, SystemOperation::sum());
+            world.all_reduce_into(&mine[..], values, operation());
         }
     }
 
@@ -55,12 +64,9 @@ impl World {
 
     /// The largest of the ranks' values.
     pub fn max(&self, value: f64) -> f64 {
-        let mut largest = value;
-        if let Some(world) = &self.0 {
-            self.roll_call();
-            world.all_reduce_into(&value, &mut largest, SystemOperation::max());
-        }
-        largest
+        let mut largest = [value];
+        self.max_each(&mut largest);
+        largest[0]
     }
 }
 

@@ -3,7 +3,7 @@
 use dlaf::{Grid, Matrix, Scalar, Tiling, Tridiagonal, TridiagonalReflectors, Uplo};
 
 use crate::check::{self, Figure, Operator};
-use crate::{Band, Description, Harness, Input, Miniapp, Result, Single, random_hermitian};
+use crate::{Band, Description, Form, Harness, Input, Miniapp, Result, Single, random_hermitian};
 
 #[derive(clap::Args)]
 #[command(about = "Times the reduction of a band matrix to tridiagonal form")]
@@ -16,7 +16,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        vec![self.file.input(random_hermitian)]
+        vec![self.file.input(random_hermitian).of_form(Form::Band(self.band.band_size))]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {

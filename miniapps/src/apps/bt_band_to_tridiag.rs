@@ -4,7 +4,7 @@ use dlaf::Scalar;
 
 use super::band_to_tridiag::{dense, verify};
 use super::bt_reduction_to_band::Operands;
-use crate::{Description, Harness, Input, Miniapp, Result};
+use crate::{Description, Form, Harness, Input, Miniapp, Result};
 
 #[derive(clap::Args)]
 #[command(about = "Times the back-transformation of the reduction to tridiagonal form")]
@@ -15,7 +15,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        self.operands.inputs()
+        self.operands.inputs(Form::Band(self.operands.band.band_size))
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {

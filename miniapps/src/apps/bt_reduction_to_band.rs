@@ -6,8 +6,8 @@ use dlaf::{Scalar, Side};
 
 use super::reduction_to_band::verify;
 use crate::{
-    Band, Description, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, random_general,
-    random_hermitian,
+    Band, Description, Form, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection,
+    random_general, random_hermitian,
 };
 
 #[derive(clap::Args)]
@@ -34,8 +34,8 @@ pub(super) struct Operands {
 }
 
 impl Operands {
-    pub fn inputs(&self) -> Vec<Input<'_>> {
-        self.pair.square_and_any(random_hermitian, random_general)
+    pub fn inputs(&self, form: Form) -> Vec<Input<'_>> {
+        self.pair.square_and_any((form, random_hermitian), random_general)
     }
 
     /// Sizes A and B, and returns which of the vectors are transformed.
@@ -46,7 +46,7 @@ impl Operands {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        self.operands.inputs()
+        self.operands.inputs(Form::Hermitian)
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Times and checks the Cholesky factorization.
 
-use dlaf::Scalar;
+use dlaf::{Diagonal, Scalar};
 
 use crate::{
-    Description, Harness, Input, Miniapp, Result, Single, check, random_positive_definite,
+    Description, Harness, Input, Miniapp, Outline, Result, Single, check, random_positive_definite,
 };
 
 #[derive(clap::Args)]
@@ -29,10 +29,11 @@ impl Miniapp for App {
                 seconds,
                 Description::of(&l).flops(n * n * n / 3.0).uplo("UpLo", uplo),
             );
-            harness.conclude(&run, &l, |harness| {
+            harness.check(&run, |harness| {
                 let a = harness.load(input)?;
                 check::cholesky(&mut harness.grid, uplo, &a, &l)
             })?;
+            harness.write_triangle(&run, Outline::Triangular(Diagonal::NonUnit), l)?;
         }
         Ok(())
     }

@@ -38,10 +38,12 @@ impl Miniapp for App {
                 let mine =
                     |i, j| T::from_complex(entry(rank, local(i, rows), local(j, cols)).into());
                 let mut a = Matrix::from_fn_with(&harness.grid, size, tiling, mine)?;
-                let (seconds, ()) =
-                    harness.time(|grid| communicate(grid, pattern, &mut a).wait())?;
+                let is_last = pattern == PATTERNS[PATTERNS.len() - 1].1;
+                let (seconds, ()) = harness.traced_if(is_last, |harness| {
+                    harness.time(|grid| communicate(grid, pattern, &mut a).wait())
+                })?;
                 harness.report(&run, seconds, Description::of(&a).pattern(name, order));
-                harness.conclude(&run, &a, |harness| {
+                harness.check(&run, |harness| {
                     let terms = match pattern {
                         Pattern::Reduce if rank > 0 => None,
                         Pattern::AllReduce | Pattern::Reduce => Some(0..ranks),
@@ -58,6 +60,9 @@ impl Miniapp for App {
                         a.to_local_array().is_ok_and(|part| part.indexed_iter().all(is_right));
                     Ok(vec![Figure::exact(harness.world.any(!right))])
                 })?;
+                if run.last && is_last {
+                    harness.write_output(&a, None)?;
+                }
             }
         }
         Ok(())

@@ -60,7 +60,8 @@ fn timed<R>(
 ) -> dlaf::Result<(String, R)> {
     let done = STAGES.iter().take_while(|&&stage| stage != name).count();
     harness.progress.count(done, STAGES.len());
-    harness.time(call).map(|(seconds, result)| (format!("{name:<18} {seconds:>8.3} s   "), result))
+    let timed = harness.traced_if(done + 1 == STAGES.len(), |harness| harness.time(call));
+    timed.map(|(seconds, result)| (format!("{name:<18} {seconds:>8.3} s   "), result))
 }
 
 impl Miniapp for App {

@@ -18,7 +18,7 @@ pub struct Eigenpairs {
     /// Compute no eigenvectors
     #[arg(long, conflicts_with = "output_file")]
     eigenvalues_only: bool,
-    /// Where to write the eigenvalues, ascending: .npy, .mtx, .mtx.gz or .h5
+    /// Where to write the eigenvalues, ascending: .npy, .mtx, .txt, .csv or .h5
     #[arg(long, value_name = "F")]
     output_eigenvalues: Option<PathBuf>,
     /// Also print the time of each stage, which keeps them from overlapping
@@ -56,7 +56,8 @@ impl Eigenpairs {
             // Eigenvalues alone are checked with the vectors of a further run.
             if run.checked && z.is_none() {
                 let further = room(harness)?;
-                harness.untraced(|harness| solve(harness, options, Some(z.insert(further))))?;
+                harness
+                    .traced_if(false, |harness| solve(harness, options, Some(z.insert(further))))?;
             }
             if let Some(z) = &z {
                 let values = (spectrum.all_values(), spectrum.indices());

@@ -3,7 +3,7 @@
 use dlaf::Scalar;
 
 use crate::{
-    Description, Harness, Input, Miniapp, Pair, Result, check, random_hermitian,
+    Description, Harness, Input, Miniapp, Outline, Pair, Result, check, random_hermitian,
     random_positive_definite,
 };
 
@@ -28,10 +28,11 @@ impl Miniapp for App {
             let timed = harness.time(|grid| dlaf::gen_to_std(grid, uplo, &mut c, &l).wait());
             let (seconds, ()) = timed.map_err(|error| a.blame(error))?;
             harness.report(&run, seconds, Description::of(&c).flops(n * n * n).uplo("uplo", uplo));
-            harness.conclude(&run, &c, |harness| {
+            harness.check(&run, |harness| {
                 let (a, b) = (harness.load(a)?, harness.load(b)?);
                 check::gen_to_std(&mut harness.grid, uplo, [&a, &b, &l, &c])
             })?;
+            harness.write_triangle(&run, Outline::HERMITIAN, c)?;
         }
         Ok(())
     }

@@ -3,11 +3,13 @@
 use dlaf::Scalar;
 
 use crate::check::{self, Operator};
-use crate::{Description, Harness, Input, Miniapp, Result, Single, random_triangular};
+use crate::{
+    Description, Form, Harness, Input, Miniapp, Outline, Result, Single, random_triangular,
+};
 
 #[derive(clap::Args)]
 #[command(about = "Times the inverse of a matrix from its Cholesky factor")]
-#[command(mut_arg("input_file", |file| file.help("The factor, as .npy, Matrix Market or HDF5 [default: a random one]")))]
+#[command(mut_arg("input_file", |file| file.help("The factor, as .npy, .npz, Matrix Market, HDF5 or a table [default: a random one]")))]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
@@ -15,7 +17,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        vec![self.file.input(random_triangular)]
+        vec![self.file.input(random_triangular).of_form(Form::Triangular)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
@@ -29,13 +31,14 @@ impl Miniapp for App {
                 seconds,
                 Description::of(&x).flops(2.0 * n * n * n / 3.0).uplo("uplo", uplo),
             );
-            harness.conclude(&run, &x, |harness| {
+            harness.check(&run, |harness| {
                 let (factor, grid) = (harness.load(input)?, &mut harness.grid);
                 let factor = check::triangle(grid, (uplo, &factor), None)?;
                 let ([l, adjoint], x) =
                     (check::halves(uplo, &factor), Operator::Hermitian(uplo, &x));
                 Ok(vec![check::backward_error(grid, &[l, adjoint, x], &[])?])
             })?;
+            harness.write_triangle(&run, Outline::HERMITIAN, x)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use dlaf::{Matrix, Scalar, Tiling};
 
 use crate::check::Figure;
 use crate::{
-    Description, Failure, Harness, Input, Miniapp, Result, Single, options, random_general,
+    Description, Failure, Form, Harness, Input, Miniapp, Result, Single, options, random_general,
 };
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        vec![self.file.input(random_general).of_any_shape()]
+        vec![self.file.input(random_general).of_form(Form::Any)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {

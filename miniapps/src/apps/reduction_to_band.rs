@@ -3,7 +3,9 @@
 use dlaf::{Grid, Matrix, Reflectors, Scalar, Uplo};
 
 use crate::check::{self, Figure, Operator};
-use crate::{Band, Description, Harness, Input, Miniapp, Result, Single, random_hermitian};
+use crate::{
+    Band, Description, Harness, Input, Miniapp, Outline, Result, Single, random_hermitian,
+};
 
 #[derive(clap::Args)]
 #[command(about = "Times the reduction to band form")]
@@ -36,10 +38,11 @@ impl Miniapp for App {
                 seconds,
                 Description::of(&reduced).flops(flops).band("band_size", q.band_size()),
             );
-            harness.conclude(&run, &reduced, |harness| {
+            harness.check(&run, |harness| {
                 let a = harness.load(input)?;
                 verify(&mut harness.grid, (uplo, &a), (&q, &reduced), None)
             })?;
+            harness.write_triangle(&run, Outline::Band(q.band_size()), reduced)?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use dlaf::{Diagonal, Op, Scalar, Side, Triangular};
 use crate::check::{self, Operator};
 use crate::input::blame_either;
 use crate::{
-    Description, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, options,
+    Description, Form, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, options,
     random_general, random_triangular,
 };
 
@@ -33,7 +33,7 @@ pub(super) struct App<const SOLVE: bool> {
 
 impl<const SOLVE: bool> Miniapp for App<SOLVE> {
     fn inputs(&self) -> Vec<Input<'_>> {
-        self.pair.square_and_any(random_triangular, random_general)
+        self.pair.square_and_any((Form::Triangular, random_triangular), random_general)
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {

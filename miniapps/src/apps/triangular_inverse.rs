@@ -3,7 +3,9 @@
 use dlaf::{Diagonal, Scalar};
 
 use crate::check::{self, Operator};
-use crate::{Description, Harness, Input, Miniapp, Result, Single, options, random_triangular};
+use crate::{
+    Description, Form, Harness, Input, Miniapp, Outline, Result, Single, options, random_triangular,
+};
 
 #[derive(clap::Args)]
 #[command(about = "Times the inverse of a triangular matrix")]
@@ -17,7 +19,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     fn inputs(&self) -> Vec<Input<'_>> {
-        vec![self.file.input(random_triangular)]
+        vec![self.file.input(random_triangular).of_form(Form::Triangular)]
     }
 
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()> {
@@ -33,7 +35,7 @@ impl Miniapp for App {
                 seconds,
                 description.csv_option("diag", format_args!("{:?}", self.diag)),
             );
-            harness.conclude(&run, &x, |harness| {
+            harness.check(&run, |harness| {
                 let (a, grid) = (harness.load(input)?, &mut harness.grid);
                 let [a, x] =
                     [&a, &x].map(|matrix| check::triangle(grid, (uplo, matrix), Some(self.diag)));
@@ -43,6 +45,7 @@ impl Miniapp for App {
                     &[],
                 )?])
             })?;
+            harness.write_triangle(&run, Outline::Triangular(self.diag), x)?;
         }
         Ok(())
     }

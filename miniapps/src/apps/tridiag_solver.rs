@@ -1,16 +1,18 @@
 //! Times and checks the tridiagonal eigensolver.
 
+use dlaf::measuring::for_each_entry;
 use dlaf::{Complex, Error, Matrix, Scalar, Tridiagonal, Uplo};
 
 use super::band_to_tridiag::dense;
 use super::eigenpairs::Eigenpairs;
 use crate::check::{self, Operator};
-use crate::input::Form;
-use crate::{Description, Failure, Harness, Input, Miniapp, Result, Single, random_hermitian};
+use crate::{
+    Description, Failure, Form, Harness, Input, Miniapp, Result, Single, random_hermitian,
+};
 
 #[derive(clap::Args)]
 #[command(about = "Times the eigensolver for a real symmetric tridiagonal matrix")]
-#[command(mut_arg("input_dataset", |name| name.help("Its name in HDF5 files [default: /tridiag]")))]
+#[command(mut_arg("input_dataset", |name| name.help("Its name in an HDF5 or .npz file [default: /tridiag]")))]
 pub(super) struct App {
     #[command(flatten)]
     file: Single,
@@ -53,30 +55,31 @@ fn random_tridiagonal(order: usize, i: usize, j: usize) -> Complex<f64> {
 
 /// The diagonal and its neighbour in the used triangle, on every rank.
 fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<Tridiagonal<T>> {
-    let (n, rows, cols, part) = (harness.order, a.local_rows(), a.local_cols(), a.to_local_array());
-    if harness.world.any(part.is_err()) {
-        return Err(Failure::Computation("out of memory for a copy of the matrix".into()));
-    }
+    let n = harness.order;
     // A place's distance from the diagonal, and its place along it.
     let (compact, uplo) = (input.has_diagonals_as_columns(a.size()), harness.uplo);
     let locate = |i: usize, j: usize| match compact {
         true => (i + j < n).then_some((j, i)),
         false => check::distance(uplo, i, j).map(|far| (far, i.min(j))),
     };
-    let (mut both, mut complex, mut wide) = (vec![0.0; 2 * n], false, false);
-    for ((i, j), entry) in
-        part?.indexed_iter().map(|((i, j), entry)| ((rows[i], cols[j]), entry.to_complex()))
-    {
-        match locate(i, j) {
-            Some((far @ 0..=1, along)) => {
-                let imaginary = if far == 1 { entry.im } else { 0.0 };
-                both[far * n + along] = if imaginary.is_finite() { entry.re } else { f64::NAN };
-                complex |= imaginary != 0.0;
-            }
-            Some(_) => wide |= entry != Complex::ZERO,
-            None => {}
-        }
+    let is_wide =
+        |(i, j), entry| entry != Complex::ZERO && locate(i, j).is_some_and(|(far, _)| far > 1);
+    if let Some((i, j)) = harness.find(a, is_wide)? {
+        return Err(Failure::Usage(format!(
+            "{}: the matrix is not tridiagonal: entry ({i}, {j}), counting from 0, is not zero; \
+             miniapp_eigensolver takes such a matrix",
+            input.origin()
+        )));
     }
+    let (mut both, mut complex) = (vec![0.0; 2 * n], false);
+    for_each_entry(a, |(i, j), entry| {
+        if let Some((far @ 0..=1, along)) = locate(i, j) {
+            let entry = entry.to_complex();
+            let imaginary = if far == 1 { entry.im } else { 0.0 };
+            both[far * n + along] = if imaginary.is_finite() { entry.re } else { f64::NAN };
+            complex |= imaginary != 0.0;
+        }
+    })?;
     harness.world.sum(&mut both);
     let mut places = (0..n).flat_map(|j| [(j, j), (j + 1, j)]);
     if let Some((i, j)) = places.find(|&(i, j)| !both[(i - j) * n + j].is_finite()) {
@@ -92,9 +95,6 @@ fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<
         return Err(Failure::Usage(format!(
             "{file}: the off-diagonal is not real; miniapp_eigensolver takes such a matrix"
         )));
-    }
-    if harness.world.any(wide) {
-        harness.remark("note: ignoring the entries beyond the first off-diagonal");
     }
     let both: Vec<_> = both.into_iter().map(|entry| T::Real::from_complex(entry.into())).collect();
     Ok(Tridiagonal::new(&both[..n], &both[n..(2 * n).saturating_sub(1)])?)

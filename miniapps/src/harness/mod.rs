@@ -5,9 +5,12 @@ mod operands;
 mod output;
 mod placement;
 mod progress;
+mod structure;
 
-use std::io::Write;
+use std::cell::{Cell, OnceCell};
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
@@ -17,7 +20,9 @@ use crate::options::{Backend, Run};
 use crate::report::Timing;
 use crate::{Description, Failure, Input, Options, Result, Runs, World, squarest_grid};
 use counts::Counts;
+pub use output::Outline;
 use progress::Progress;
+use structure::Stored;
 
 /// A running miniapp.
 pub struct Harness<'a> {
@@ -34,11 +39,18 @@ pub struct Harness<'a> {
     inputs: Vec<Input<'a>>,
     /// The size of the file of any shape.
     rectangle: Option<(usize, usize)>,
+    /// The inputs whose files are in single precision.
+    single_files: Vec<&'static str>,
+    /// Those whose files have been examined.
+    examined: Vec<(&'static str, Stored)>,
     result_dataset: &'static str,
     output_files: Vec<PathBuf>,
     /// For the first timed call, so that they do not bury an error in the options or the files.
     warnings: Vec<String>,
     failed_checks: usize,
+    lost_line: OnceCell<Failure>,
+    /// Whether the next timed call is the one whose timeline is written.
+    is_traced: Rc<Cell<bool>>,
     /// Those of the last timed call.
     counts: Counts,
     runtime: Runtime,
@@ -83,16 +95,20 @@ impl<'a> Harness<'a> {
             warnings: placement::warnings(&world, runtime.threads()),
             progress: Progress::new(grid.rank() == 0),
             order: options.matrix_size,
-            uplo: options.uplo,
+            uplo: options.uplo.unwrap_or(Uplo::Lower),
             grid,
             world,
             options,
             runs,
             inputs,
             rectangle: None,
+            single_files: Vec::new(),
+            examined: Vec::new(),
             result_dataset,
             output_files: Vec::new(),
             failed_checks: 0,
+            lost_line: OnceCell::new(),
+            is_traced: Rc::new(Cell::new(true)),
             counts: Counts::default(),
             runtime,
         })
@@ -108,8 +124,10 @@ impl<'a> Harness<'a> {
     pub fn runs(&self) -> impl Iterator<Item = Run> + use<> {
         let (progress, all) =
             (self.progress.clone(), self.runs.nwarmups.saturating_add(self.runs.nruns));
+        let is_traced = Rc::clone(&self.is_traced);
         self.runs.each().enumerate().map(move |(done, run)| {
             progress.count(done, all);
+            is_traced.set(run.last);
             run
         })
     }
@@ -131,18 +149,17 @@ impl<'a> Harness<'a> {
         let (before, start) = (Counts::so_far(&self.grid), Instant::now());
         let timed = call(&mut self.grid).map(|result| (start.elapsed().as_secs_f64(), result))?;
         self.counts = Counts::so_far(&self.grid).since(before);
-        self.options
-            .trace
-            .iter()
-            .try_for_each(|file| self.grid.write_timeline(file))
-            .map(|()| timed)
+        match self.options.trace.as_ref().filter(|_| self.is_traced.get()) {
+            Some(file) => self.grid.write_timeline(file).map(|()| timed),
+            None => Ok(timed),
+        }
     }
 
-    /// Has calls that are only timed in passing leave the timeline's file alone.
-    pub fn untraced<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let file = self.options.trace.take();
+    /// Writes the timeline of a timed call in `work` only if `wanted`, and only in the last run.
+    pub fn traced_if<R>(&mut self, wanted: bool, work: impl FnOnce(&mut Self) -> R) -> R {
+        let before = self.is_traced.replace(wanted && self.is_traced.get());
         let result = work(self);
-        self.options.trace = file;
+        self.is_traced.set(before);
         result
     }
 
@@ -199,26 +216,28 @@ impl<'a> Harness<'a> {
         self.say(&format!("{prefix}{figures}: {}", if failed { "FAILED" } else { "PASSED" }));
     }
 
-    /// Prints a line on rank 0.
+    /// Prints a line on rank 0. If it is lost, the miniapp still writes its files, and then fails.
     pub fn say(&self, line: &str) {
-        self.print(std::io::stdout(), line);
-    }
-
-    /// The same on standard error.
-    pub fn remark(&self, line: &str) {
-        self.print(std::io::stderr(), line);
-    }
-
-    fn print(&self, mut stream: impl Write, line: &str) {
-        if self.grid.rank() == 0 {
-            // A reader that has gone away must not stop one rank while the others go on.
-            let _ = self.progress.aside(|| writeln!(stream, "{line}"));
+        if let Some(failure) = Failure::of_printing(self.print(io::stdout(), line)) {
+            self.lost_line.get_or_init(|| failure);
         }
     }
 
-    pub fn verdict(&self) -> Result<()> {
+    /// The same on standard error, where no result goes.
+    pub fn remark(&self, line: &str) {
+        let _ = self.print(io::stderr(), line);
+    }
+
+    fn print(&self, mut stream: impl Write, line: &str) -> io::Result<()> {
+        match self.grid.rank() {
+            0 => self.progress.aside(|| writeln!(stream, "{line}")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn verdict(&mut self) -> Result<()> {
         match self.failed_checks {
-            0 => Ok(()),
+            0 => self.lost_line.take().map_or(Ok(()), Err),
             count => Err(Failure::Computation(format!("{count} of the checks failed"))),
         }
     }

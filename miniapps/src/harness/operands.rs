@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use dlaf::{Error, FileInfo, Matrix, Scalar, ScalarType, Side, Tiling};
+use dlaf::{Error, FileInfo, Matrix, Scalar, ScalarType, Side, Tiling, Uplo};
 
-use super::Harness;
+use super::{Harness, Outline, Stored};
 use crate::input::Form;
 use crate::{Failure, Input, Rectangle, Result, Selection};
 
@@ -33,6 +33,9 @@ impl<'a> Harness<'a> {
             let info = FileInfo::read(&mut self.grid, file)?;
             let (matrix, size) = (input.origin(), info.size());
             types.push(info.scalar_type());
+            if matches!(info.scalar_type(), ScalarType::F32 | ScalarType::ComplexF32) {
+                self.single_files.push(input.name);
+            }
             match (input.form, first_square.replace(input)) {
                 (Form::Any, _) => self.rectangle = Some(size),
                 _ if size.0 != size.1 && !input.has_diagonals_as_columns(size) => {
@@ -107,6 +110,17 @@ impl<'a> Harness<'a> {
                 T::from_complex((input.formula)(size.0, i, j))
             }),
         };
-        matrix.map_err(|error| input.blame(error))
+        let mut matrix = matrix.map_err(|error| input.blame(error))?;
+        if input.path.is_some() && self.stored(input, &mut matrix)? == Stored::Above {
+            Outline::HERMITIAN.fill_in(&mut self.grid, Uplo::Upper, &mut matrix)?;
+        }
+        Ok(matrix)
+    }
+
+    fn stored<T: Scalar>(&mut self, input: Input, matrix: &mut Matrix<T>) -> Result<Stored> {
+        if let Some(&(_, stored)) = self.examined.iter().find(|(name, _)| *name == input.name) {
+            return Ok(stored);
+        }
+        self.examine(input, matrix).inspect(|&stored| self.examined.push((input.name, stored)))
     }
 }

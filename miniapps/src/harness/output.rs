@@ -1,15 +1,57 @@
 //! The files that a miniapp writes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use dlaf::{FileWriter, Matrix, Scalar};
+use dlaf::measuring::with_adjoint;
+use dlaf::{Diagonal, FileWriter, Grid, Matrix, Scalar, Uplo};
 
 use super::Harness;
+use crate::check::distance;
 use crate::input::Form;
-use crate::{Failure, Result};
+use crate::options::Run;
+use crate::{Failure, Input, Result};
 
 /// DLA-Future's name for the eigenvalues.
 const VALUES: &str = "/evals";
+
+/// What a triangle stands for.
+#[derive(Clone, Copy)]
+pub enum Outline {
+    Triangular(Diagonal),
+    /// A Hermitian matrix with so many diagonals beside the main one. Reflectors may lie beyond them.
+    Band(usize),
+}
+
+impl Outline {
+    pub const HERMITIAN: Self = Self::Band(usize::MAX);
+
+    /// Writes out the entries that the triangle only implies.
+    pub fn fill_in<T: Scalar>(self, grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Result<()> {
+        Ok(with_adjoint(grid, a, move |(i, j), entry, mirror| {
+            *entry = match (self, distance(uplo, i, j)) {
+                (Self::Triangular(Diagonal::Unit), Some(0)) => T::one(),
+                (Self::Band(_), Some(0)) => T::from_complex(entry.to_complex().re.into()),
+                (_, Some(_)) => *entry,
+                (Self::Band(band), None) if i.abs_diff(j) <= band => mirror,
+                (_, None) => T::zero(),
+            }
+        })?)
+    }
+}
+
+/// Where a path leads, unless that is a device.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let is_device = path.exists() && !path.is_file();
+    path.canonicalize().or_else(|_| std::path::absolute(path)).ok().filter(|_| !is_device)
+}
+
+fn is_same_file(path: &Path, other: &Path) -> bool {
+    resolve(path).is_some_and(|path| Some(path) == resolve(other))
+}
+
+fn is_same_dataset(name: &str, other: &str) -> bool {
+    name.trim_matches('/') == other.trim_matches('/')
+}
 
 impl Harness<'_> {
     /// Those that every miniapp's options can name.
@@ -22,19 +64,25 @@ impl Harness<'_> {
     /// cost the user a file's contents.
     pub fn claim_output_file(&mut self, path: &Path) -> Result<()> {
         let has_datasets = FileWriter::create(&mut self.grid, path)?.has_datasets();
-        let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let is_device = path.exists() && !path.is_file();
-        let this = resolve(path).filter(|_| !is_device);
-        let is_this = |other: &Path| this.is_some() && resolve(other) == this;
-
-        // Only a matrix may take the place of a matrix.
-        let is_in_place = !has_datasets && self.options.output_file.as_deref() == Some(path);
-        let is_input = self.inputs.iter().filter_map(|input| input.path).any(is_this);
+        let (is_result, is_trace) = (&self.options.output_file, &self.options.trace);
+        let [is_result, is_trace] = [is_result, is_trace].map(|file| file.as_deref() == Some(path));
+        let written = if is_result { &[self.result_dataset, VALUES][..] } else { &[VALUES] };
+        // Only a matrix may take the place of a matrix, and only in a file that holds nothing else.
+        let is_lost = |input: &Input| match input.dataset_to_read() {
+            Some(name) if has_datasets && !is_trace => {
+                written.iter().any(|written| is_same_dataset(name, written))
+            }
+            Some(_) => true,
+            None => !is_result,
+        };
         for (is_faulty, fault) in [
-            (self.output_files.iter().any(|other| is_this(other)), "two outputs name this file"),
             (
-                is_input && !is_in_place,
-                "it is an input, and would be replaced whole; name a new file",
+                self.output_files.iter().any(|other| is_same_file(path, other)),
+                "two outputs name this file",
+            ),
+            (
+                self.inputs_in(path).any(is_lost),
+                "it is an input, which would be replaced; name a new file",
             ),
         ] {
             if self.world.any(is_faulty) {
@@ -45,8 +93,26 @@ impl Harness<'_> {
         Ok(())
     }
 
-    /// Writes the output file, if one was asked for. An HDF5 file also gets the eigenvalues and
-    /// the inputs, so that it can be run again.
+    fn inputs_in(&self, path: &Path) -> impl Iterator<Item = &Input<'_>> {
+        self.inputs.iter().filter(|input| input.path.is_some_and(|file| is_same_file(path, file)))
+    }
+
+    /// After the last run, writes a result that lies in the used triangle as a whole matrix.
+    pub fn write_triangle<T: Scalar>(
+        &mut self,
+        run: &Run,
+        outline: Outline,
+        mut result: Matrix<T>,
+    ) -> Result<()> {
+        if !run.last || self.options.output_file.is_none() {
+            return Ok(());
+        }
+        outline.fill_in(&mut self.grid, self.uplo, &mut result)?;
+        self.write_output(&result, None)
+    }
+
+    /// Writes the output file, if one was asked for. An HDF5 file also gets the eigenvalues, and
+    /// unless inputs came from it, the inputs, so that it can be run again.
     pub fn write_output<T: Scalar>(
         &mut self,
         result: &Matrix<T>,
@@ -54,6 +120,7 @@ impl Harness<'_> {
     ) -> Result<()> {
         let Some(path) = &self.options.output_file else { return Ok(()) };
         self.progress.doing("writing");
+        let has_inputs = self.world.any(self.inputs_in(path).next().is_some());
         let file = FileWriter::create(&mut self.grid, path)?;
         let mut file = file.matrix(&mut self.grid, self.result_dataset, result)?;
         if file.has_datasets() {
@@ -62,10 +129,9 @@ impl Harness<'_> {
             }
             let mut taken = vec![self.result_dataset, VALUES];
             // A tridiagonal input may be square, which is not how it would be read back.
-            for input in self.inputs.clone().into_iter().filter(|a| a.form != Form::Tridiagonal) {
-                let is_free = |name: &&str| {
-                    taken.iter().all(|other| other.trim_matches('/') != name.trim_matches('/'))
-                };
+            let is_written = |input: &Input| input.form != Form::Tridiagonal && !has_inputs;
+            for input in self.inputs.clone().into_iter().filter(is_written) {
+                let is_free = |name: &&str| !taken.iter().any(|other| is_same_dataset(name, other));
                 let name = input.dataset.filter(is_free).unwrap_or(input.usual_dataset);
                 taken.push(name);
                 let matrix = self.load::<T>(input)?;

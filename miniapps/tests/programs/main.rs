@@ -7,6 +7,8 @@ mod files;
 mod limits;
 mod manual;
 mod one_rank;
+mod streams;
+mod symmetry;
 mod terminal;
 
 use std::path::Path;
