@@ -56,6 +56,9 @@ def read(file: Path) -> tuple[Series, Point]:
     block = int(run.get("blocksize") or run["blocksize_src"])
     times = [float(run["time"]) for run in runs]
     rates = [float(run["GFlops"]) for run in runs if "GFlops" in run]
+    # The first two name a plot's file.
+    if not (run["miniapp"] + run["scaling"]).isidentifier() or min(rows * cols, *times) <= 0:
+        raise ValueError(file)
     return (
         Series(run["miniapp"], run["scaling"], base, run["options"], threads, run["block"]),
         Point(rows * cols, f"{rows}x{cols}", int(run["matrixsize"]), block, times, rates),
@@ -80,6 +83,11 @@ def table(curves: dict[Series, list[Point]]) -> list[list[str]]:
             rate = f"{statistics.median(point.rates):.1f}" if point.rates else ""
             rows.append([str(cell) for cell in [*same, *sizes, *times, rate, f"{efficiency:.2f}"]])
     return rows
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet takes a cell that starts with a sign for a formula, unless a quote leads it."""
+    return "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
 
 
 def plot(curves: dict[Series, list[Point]], title: str, file: Path) -> None:
@@ -116,7 +124,9 @@ def plot(curves: dict[Series, list[Point]], title: str, file: Path) -> None:
     share.axhline(100, color="black", linewidth=1)
     share.set(ylabel="Parallel efficiency, %", ylim=(0, 1.05 * share.get_ylim()[1]))
     figure.suptitle(title)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     figure.savefig(file, dpi=120)
     pyplot.close(figure)
 
@@ -140,7 +150,8 @@ def main() -> None:
 
     rows = table(curves)
     with (folder / "table.csv").open("w", newline="", encoding="utf-8") as output:
-        csv.writer(output).writerows([COLUMNS, *rows])
+        csv.writer(output).writerows(map(as_text, row) for row in [COLUMNS, *rows])
+    rows = [[cell.replace("|", "\\|") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(COLUMNS, *rows)]
     for row in [COLUMNS, ["-" * width for width in widths], *rows]:
         print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths)), "|")
@@ -154,4 +165,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"error: {error}")

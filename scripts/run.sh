@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 usage="usage: $0 [RANKS] [A_FILE B_FILE] [options of dlaf_demo]
-Without files it runs a built-in problem. The files are .npy or Matrix Market.
+Without files it runs a built-in problem. The files are .npy, .npz, Matrix Market or tables.
 With RANKS it runs under mpirun, for at most DLAF_TIME_LIMIT seconds (default 3600)."
 if [[ ${1:-} == -h || ${1:-} == --help ]]; then
   echo "$usage"
@@ -25,8 +25,11 @@ esac
 
 require_build_tools
 demo=$(build build --release --bin dlaf_demo)
-if [[ -n $ranks ]]; then
+if [[ -z $ranks ]]; then
+  "$demo" --local "$@"
+elif [[ -t 1 || -p /dev/stdout ]]; then
   launch "${DLAF_TIME_LIMIT:-3600}" "$ranks" "$demo" "$@"
 else
-  "$demo" --local "$@"
+  # mpirun would not notice a full disk.
+  launch "${DLAF_TIME_LIMIT:-3600}" "$ranks" "$demo" "$@" | cat
 fi

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import math
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -68,6 +69,21 @@ def grid(text: str) -> Grid:
     return most, ranks // most
 
 
+def words(text: str) -> list[str]:
+    """Splits options as a shell does. Where a quote is not closed, as in it's, quotes are text."""
+    text = " ".join(text.splitlines())
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return text.split()
+
+
+def for_sbatch(word: str) -> str:
+    """sbatch reads its lines itself, and knows quotes, backslashes and comments."""
+    escaped = re.sub(r'(["\\])', r"\\\1", word)
+    return f'"{escaped}"' if re.search(r"""[\s'"\\#]""", word) else word
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="sweep.sh",
@@ -91,9 +107,9 @@ def parse() -> argparse.Namespace:
     add("--slurm", type=count, metavar="RANKS_PER_NODE", help="write a job file for each grid")
     add("--sbatch", default="", metavar="OPTIONS", help="as in --sbatch='--account=a -p normal'")
     add("--srun", default="", metavar="OPTIONS", help="as in --srun=--mpi=pmix")
-    words = sys.argv[1:]
-    end = words.index("--") if "--" in words else len(words)
-    arguments = parser.parse_args(words[:end], argparse.Namespace(further=words[end + 1 :]))
+    given = sys.argv[1:]
+    end = given.index("--") if "--" in given else len(given)
+    arguments = parser.parse_args(given[:end], argparse.Namespace(further=given[end + 1 :]))
     for name in arguments.miniapps:
         if not os.access(arguments.bin_dir / f"miniapp_{name}", os.X_OK):
             parser.error(f"there is no program miniapp_{name} in {arguments.bin_dir}")
@@ -125,11 +141,31 @@ def runs(arguments: argparse.Namespace) -> Iterator[Run]:
             f"--nruns={arguments.nruns}",
             *further,
             "--csv",
-            f"--pp-info={info}, options, {options}",
+            f"--pp-info={info}, options, {os.fsencode(options).decode(errors='replace')}",
         ]
-        suffix = f"-{zlib.crc32(options.encode()):08x}" if options else ""
+        suffix = f"-{zlib.crc32(os.fsencode(options)):08x}" if options else ""
         name = f"{miniapp}-{scaling}{base}-n{size}-b{tile}-{rows}x{cols}-t{arguments.threads}"
         yield Run(name + suffix, (rows, cols), command)
+
+
+def is_written(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
+
+
+def run_into(log: Path, command: list[str]) -> int:
+    """Returns its status. mpirun would not notice a full disk, so the lines pass through here."""
+    pipe, merged = subprocess.PIPE, subprocess.STDOUT
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=merged) as job:
+        try:
+            with log.open("wb") as output:
+                for line in job.stdout or []:
+                    output.write(line)
+                    output.flush()
+        except OSError as error:
+            # Ending only the launcher's shell would leave its ranks behind.
+            job.communicate()
+            raise OSError(f"{log}: {error.strerror}") from error
+    return job.returncode
 
 
 def run_here(all_runs: list[Run], folder: Path, minutes: int) -> int:
@@ -137,22 +173,21 @@ def run_here(all_runs: list[Run], folder: Path, minutes: int) -> int:
     setup, failures = Path(__file__).with_name("setup.sh"), 0
     for index, run in enumerate(all_runs, start=1):
         log, result = folder / f"{run.name}.log", folder / f"{run.name}.out"
-        if result.exists():
+        if is_written(result):
             print(f"[{index}/{len(all_runs)}] kept {result}", flush=True)
             continue
         print(f"[{index}/{len(all_runs)}] {run.name}", flush=True)
         launch = ["bash", "-c", 'source "$0" && launch "$@"', str(setup), str(60 * minutes)]
-        with log.open("wb") as output:
-            command = [*launch, str(run.ranks), *run.command]
-            ended = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        status = run_into(log, [*launch, str(run.ranks), *run.command])
         for line in log.read_text(errors="replace").splitlines():
             if line.startswith(("warning:", "error:", "timeout:")):
                 print(f"    {line}", file=sys.stderr)
-        if ended.returncode == 0:
+        if status == 0 and is_written(log):
             log.replace(result)
         else:
             failures += 1
-            print(f"    failed with status {ended.returncode}; see {log}", file=sys.stderr)
+            cause = f"with status {status}" if status else "with no output"
+            print(f"    failed {cause}; see {log}", file=sys.stderr)
     return failures
 
 
@@ -176,7 +211,7 @@ def job_file(job: list[Run], name: str, arguments: argparse.Namespace) -> str:
         "--mem=0",
         f"--time={arguments.minutes * len(job)}",
         f"--output={name}.slurm",
-        arguments.sbatch,
+        " ".join(map(for_sbatch, words(arguments.sbatch))),
     ]
     srun = [
         "srun",
@@ -187,24 +222,23 @@ def job_file(job: list[Run], name: str, arguments: argparse.Namespace) -> str:
         *["--gpu-bind=none"] * (arguments.gpu and "--cuda-aware-mpi" in arguments.further),
         "--kill-on-bad-exit",
         f"--time={arguments.minutes}",
-        *shlex.split(arguments.srun),
+        *words(arguments.srun),
     ]
     lines = [
         "#!/usr/bin/env bash",
         *(f"#SBATCH {option}" for option in header if option),
-        "set -u",
+        "set -uo pipefail",
         f"cd {shlex.quote(str(Path.cwd()))} || exit",
         f"folder={shlex.quote(str(arguments.folder.resolve()))}",
         "",
-        "# An output is named .log until its run has succeeded.",
+        "# An output is named .log until its run has succeeded. cat notices a full disk.",
         "status=0",
         "run() {",
-        "  [[ -e $folder/$1.out ]] && return",
-        f'  if {shlex.join(srun)} "${{@:2}}" >"$folder/$1.log" 2>&1; then',
-        '    mv "$folder/$1.log" "$folder/$1.out"',
-        "  else",
-        "    status=1",
+        "  [[ -s $folder/$1.out ]] && return",
+        f'  if {shlex.join(srun)} "${{@:2}}" 2>&1 | cat >"$folder/$1.log"; then',
+        '    [[ -s $folder/$1.log ]] && mv "$folder/$1.log" "$folder/$1.out" && return',
         "  fi",
+        "  status=1",
         "}",
         "",
         *(f"run {shlex.join([run.name, *run.command])}" for run in job),
@@ -218,10 +252,10 @@ def write_jobs(all_runs: list[Run], arguments: argparse.Namespace) -> None:
     for (rows, cols), same_grid in itertools.groupby(all_runs, key=lambda run: run.grid):
         job = list(same_grid)
         # Another sweep into the same folder must not replace a job that is yet to be submitted.
-        digest = zlib.crc32(job_file(job, "", arguments).encode())
+        digest = zlib.crc32(os.fsencode(job_file(job, "", arguments)))
         name = f"{rows}x{cols}-{digest:08x}"
         file = arguments.folder / f"{name}.sbatch"
-        file.write_text(job_file(job, name, arguments), encoding="utf-8")
+        file.write_bytes(os.fsencode(job_file(job, name, arguments)))
         print(shlex.join(["sbatch", f"--chdir={arguments.folder.resolve()}", str(file)]))
 
 

@@ -79,3 +79,67 @@ fn a_job_file_gives_each_rank_its_cores_and_its_gpu() {
         assert!(printed.contains(words), "{words}: {printed}");
     }
 }
+
+#[test]
+fn the_users_text_stays_text_in_job_files_tables_and_plots() {
+    let folder = tempfile::tempdir().unwrap();
+    let (printed, _) = shell(
+        r#"scripts/sweep.sh jobs --miniapps cholesky --sizes 9 --grids 1 --slurm 1 > /dev/null \
+             --sbatch=$'--comment="a #b"\ntouch ran' --srun="--comment=it's"
+           grep comment.*ran jobs/*.sbatch
+           srun() { echo "$@"; }
+           export -f srun
+           bash jobs/*.sbatch
+           [[ ! -e ran ]]
+           grep -c -e "--comment=it's /" jobs/*.out
+
+           for options in '=1+1' '--x $\nonsense^$' '@a|b'; do
+             echo "CSVData-2, run, 0, time, 1, matrixsize, 9, blocksize, 8, comm_rows, 1, comm_cols, 1," \
+               "threads, 1, miniapp, cholesky, scaling, weak, base, 9, block, 8, options, $options" > $((++n)).out
+           done
+           scripts/report.sh . > /dev/null"#,
+        folder.path(),
+    );
+    assert_eq!(printed, "#SBATCH \"--comment=a #b\" touch ran\n1\n");
+    assert_eq!(columns(folder.path(), &["options"]), [r"'--x $\nonsense^$", "'=1+1", "'@a|b"]);
+    assert!(folder.path().join("cholesky-weak.png").exists());
+}
+
+#[test]
+fn a_run_whose_output_was_lost_is_not_finished() {
+    let (printed, messages) = shell(
+        r#"sweep='scripts/sweep.sh out --miniapps cholesky --sizes 9 --grids 1'
+           name=out/cholesky-strong9-n9-bdefault-1x1-t1
+           mkdir out; touch $name.out; ln -s /dev/full $name.log
+           $sweep > /dev/null || echo failed
+           rm $name.log; $sweep > /dev/null
+           grep -c CSVData $name.out
+
+           rm out/*; $sweep --slurm 1 > /dev/null
+           srun() { echo "$@" || true; }
+           export -f srun
+           ln -s /dev/full "out/$(awk '$1 == "run" { print $2 }' out/*.sbatch).log"
+           bash out/*.sbatch || echo failed
+           find out -name '*.out'"#,
+        tempfile::tempdir().unwrap().path(),
+    );
+    assert_eq!(printed, "failed\n5\nfailed\n", "{messages}");
+    assert!(messages.contains("t1.log: No space left"), "{messages}");
+}
+
+#[test]
+fn a_sweep_of_version_1_is_resumed_and_gives_the_same_table() {
+    let (folder, old) = (tempfile::tempdir().unwrap(), repository().join("tests/released/1/sweep"));
+    let (printed, _) = shell(
+        &format!(
+            "cp scripts/../tests/released/1/sweep/*.out .
+             {0} --grids 1 2; {0} --grids 1 -- --type z; scripts/report.sh . > /dev/null",
+            "scripts/sweep.sh . --miniapps cholesky --sizes 40 --nruns 2"
+        ),
+        folder.path(),
+    );
+    assert_eq!(printed.matches("] kept ").count(), 3, "{printed}");
+    let [old, new] =
+        [&old, folder.path()].map(|at| fs::read_to_string(at.join("table.csv")).unwrap());
+    assert_eq!(new, old.replace(",--type", ",'--type"));
+}
