@@ -58,6 +58,8 @@ fn a_doubtful_table_is_refused_with_its_line_and_cause() {
         ("1,2\n#DIV/0!,4\n5,6\n", 2, "`#DIV/0!` is not a number"),
         ("1 2\nthe end\n", 2, "`the` is not a number"),
         (",a,b\nx,1,2\ny,3,4\n", 2, "`x` is not a number"),
+        ("% mine\n%%MatrixMarket matrix\n2 2 1\n1 1 5\n", 2, "must start with `%%MatrixMarket`"),
+        ("%%MatrixMarkt matrix coordinate\n2 2 1\n1 1 5\n", 1, "must start with"),
         ("Hello\n", 1, "no table of numbers, nor .npy"),
         ("# only\n# this\n", 2, "no numbers"),
     ] {

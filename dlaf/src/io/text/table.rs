@@ -211,6 +211,11 @@ fn is_like_a_number(cell: &str) -> bool {
 fn titles(lines: &mut Lines) -> Result<Vec<(u64, String)>> {
     let mut titles = Vec::new();
     loop {
+        // The lines of a coordinate file would pass for a table of three columns.
+        let lowercase = lines.text.to_ascii_lowercase();
+        if ["%matrixmarket", "matrix coordinate"].iter().any(|words| lowercase.contains(words)) {
+            return Err(lines.fault("a Matrix Market file must start with `%%MatrixMarket`"));
+        }
         let row = without_comment(&lines.text);
         let pieces = || row.split([',', ';', '\t', '"']).map(str::trim);
         if !pieces().any(is_word) && pieces().flat_map(str::split_whitespace).any(is_like_a_number)
