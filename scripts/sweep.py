@@ -70,12 +70,13 @@ def grid(text: str) -> Grid:
 
 
 def words(text: str) -> list[str]:
-    """Splits options as a shell does. Where a quote is not closed, as in it's, quotes are text."""
-    text = " ".join(text.splitlines())
+    """Splits options as a shell does, but the quote in it's is text, as is one that is not closed."""
+    text = re.sub(r"(?<=\w)'(?=\w)", "\0", " ".join(text.splitlines()))
     try:
-        return shlex.split(text)
+        split = shlex.split(text)
     except ValueError:
-        return text.split()
+        split = text.split()
+    return [word.replace("\0", "'") for word in split]
 
 
 def for_sbatch(word: str) -> str:

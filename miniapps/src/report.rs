@@ -39,6 +39,17 @@ pub fn figure(value: f64) -> String {
     format!("{value:.*}", (5 - magnitude).max(1) as usize)
 }
 
+/// The user's text, with whatever could break a line written as an escape.
+pub fn on_one_line(text: &str) -> String {
+    let breaks =
+        |next: char| next.is_control() && next != '\t' || "\u{2028}\u{2029}".contains(next);
+    let escaped = |next: char| match breaks(next) {
+        true => next.escape_default().to_string(),
+        false => next.to_string(),
+    };
+    text.chars().map(escaped).collect()
+}
+
 impl Description {
     /// A routine on a matrix like this.
     pub fn of<T: Scalar>(matrix: &Matrix<T>) -> Self {
@@ -134,15 +145,7 @@ impl Description {
                 .map(|(key, count)| (key, count.to_string())),
         );
         let pairs: String = pairs.iter().map(|(key, value)| format!("{key}, {value}, ")).collect();
-        // The user's text stays on its line.
-        let breaks =
-            |next: char| next.is_control() && next != '\t' || "\u{2028}\u{2029}".contains(next);
-        let escaped = |next: char| match breaks(next) {
-            true => next.escape_default().to_string(),
-            false => next.to_string(),
-        };
-        let info: String = info.chars().map(escaped).collect();
-        format!("CSVData-2, {pairs}backend, {}, {info}", self.backend)
+        format!("CSVData-2, {pairs}backend, {}, {}", self.backend, on_one_line(info))
     }
 }
 

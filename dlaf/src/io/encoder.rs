@@ -42,6 +42,19 @@ impl Format {
     }
 }
 
+fn old_hdf5(draft: &Draft) -> io::Result<Option<&Path>> {
+    match draft.old_file() {
+        Some(old) if reader::is_hdf5(&File::open(old)?)? => Ok(Some(old)),
+        _ => Ok(None),
+    }
+}
+
+/// For a draft in any other format than HDF5.
+pub(super) fn require_no_datasets(draft: &Draft) -> io::Result<()> {
+    let reason = "it holds HDF5 datasets, which would be lost";
+    old_hdf5(draft)?.map_or(Ok(()), |_| Err(io::Error::other(reason)))
+}
+
 /// Takes an array's shape, and then its lanes in order.
 pub(super) struct Encoder {
     writer: Writer,
@@ -57,17 +70,12 @@ enum Writer {
 impl Encoder {
     pub fn create(path: &Path, format: Format) -> io::Result<Self> {
         let draft = Draft::create(path)?;
-        let old_hdf5 = match draft.old_file() {
-            Some(old) if reader::is_hdf5(&File::open(old)?)? => Some(old),
-            _ => None,
-        };
+        if format != Format::Hdf5 {
+            require_no_datasets(&draft)?;
+        }
         let writer = match (format, draft.path()) {
-            (Format::Hdf5, Some(path)) => Writer::Hdf5(hdf5::Writer::new(path, old_hdf5)?),
+            (Format::Hdf5, Some(path)) => Writer::Hdf5(hdf5::Writer::new(path, old_hdf5(&draft)?)?),
             (Format::Hdf5, None) => return Err(io::Error::other("HDF5 needs a regular file")),
-            _ if old_hdf5.is_some() => {
-                let reason = "it holds HDF5 datasets, which are kept only under a name in .h5";
-                return Err(io::Error::other(reason));
-            }
             (Format::Npy, _) => Writer::Npy,
             (Format::Text { style, gzipped }, _) => {
                 Writer::Text(text::Writer::new(draft.file.try_clone()?, style, gzipped))

@@ -54,6 +54,7 @@ pub(super) trait Windows<T>: Send + Sync {
 pub(super) fn digest(file: &dyn Windows<Complex<f64>>, size: (usize, usize)) -> Result<u64> {
     let (count, len) = file.lanes().count_and_len(size);
     let (mut hasher, mut window) = (DefaultHasher::new(), Vec::new());
+    hasher.write_u8(file.lanes() as u8);
     let mut add = |lanes: Range<usize>, run: Range<usize>| {
         window.resize(lanes.len() * run.len(), Complex::ZERO);
         file.read(lanes, run, &mut window).map(|()| hasher.write(bytemuck::cast_slice(&window)))

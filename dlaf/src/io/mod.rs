@@ -25,6 +25,9 @@ use crate::Error;
 /// The dataset that a matrix is written as, and that is read where none is named.
 const USUAL_DATASET: &str = "/input";
 
+/// Deflate shrinks nothing by more than this.
+const BEST_RATIO: u64 = 1032;
+
 /// Which array is read from a file that can hold several.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Choice {

@@ -9,11 +9,9 @@ use zip::ZipArchive;
 
 use super::entries::Entries;
 use super::npy::{LONGEST_HEADER, Layout};
-use super::{Choice, FileInfo, fault};
+use super::{BEST_RATIO, Choice, FileInfo, fault};
 use crate::{Result, Scalar};
 
-/// Deflate shrinks nothing by more than this.
-const BEST_RATIO: u64 = 1032;
 const PIECE_ENTRIES: usize = 1 << 13;
 
 pub(super) struct Reader {

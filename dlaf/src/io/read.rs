@@ -30,7 +30,8 @@ impl MatrixFile {
     /// Opens it on every rank, and makes sure that all see the same.
     fn open(&self, grid: &mut Grid, call: &'static str) -> Result<Reader> {
         const CONTENTS: &str = "contents";
-        let opened = Reader::open(&self.path, &self.choice).and_then(|reader| {
+        let memory = grid.family.capacity.total;
+        let opened = Reader::open(&self.path, &self.choice, memory).and_then(|reader| {
             let digest = if grid.shape() == (1, 1) { 0 } else { reader.digest()? };
             Ok((reader, digest))
         });

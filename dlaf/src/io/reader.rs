@@ -33,7 +33,8 @@ pub(super) fn is_hdf5(file: &File) -> io::Result<bool> {
 
 impl Reader {
     /// It takes little memory, and refuses a file that is too short for what its header says.
-    pub fn open(path: &Path, choice: &Choice) -> Result<Self> {
+    /// `memory` is the most that any matrix could have.
+    pub fn open(path: &Path, choice: &Choice, memory: u128) -> Result<Self> {
         let failed = |error| fault(path, None, error);
         // Opening a pipe would wait for a writer, and could serve only one rank.
         if !std::fs::metadata(path).map_err(failed)?.is_file() {
@@ -51,7 +52,8 @@ impl Reader {
         } else if is_npy {
             npy::Reader::new(path, file, &start).map(Self::Npy)
         } else {
-            text::Reader::new(path, file, start.starts_with(&[0x1f, 0x8b])).map(Self::Text)
+            let gzipped = start.starts_with(&[0x1f, 0x8b]);
+            text::Reader::new(path, file, gzipped, memory).map(Self::Text)
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::draft::Draft;
+use super::encoder::require_no_datasets;
 use super::fault;
 use crate::call::Request;
 use crate::{Error, Grid, Result};
@@ -23,7 +24,7 @@ impl Grid {
     pub fn write_timeline(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let (path, services) = (path.as_ref().to_owned(), Arc::clone(&self.family.services));
         let draft = (self.rank() == 0)
-            .then(|| Draft::create(&path))
+            .then(|| Draft::create(&path).and_then(|new| require_no_datasets(&new).map(|()| new)))
             .transpose()
             .map_err(|error| fault(&path, None, error));
         let mut request = Request::new(self, "write_timeline");

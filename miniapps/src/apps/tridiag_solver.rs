@@ -65,6 +65,7 @@ fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<
     let is_wide =
         |(i, j), entry| entry != Complex::ZERO && locate(i, j).is_some_and(|(far, _)| far > 1);
     if let Some((i, j)) = harness.find(a, is_wide)? {
+        let (i, j) = if harness.is_mirrored(input) { (j, i) } else { (i, j) };
         return Err(Failure::Usage(format!(
             "{}: the matrix is not tridiagonal: entry ({i}, {j}), counting from 0, is not zero; \
              miniapp_eigensolver takes such a matrix",

@@ -17,7 +17,7 @@ use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo
 
 use crate::check::Figure;
 use crate::options::{Backend, Run};
-use crate::report::Timing;
+use crate::report::{Timing, on_one_line};
 use crate::{Description, Failure, Input, Options, Result, Runs, World, squarest_grid};
 use counts::Counts;
 pub use output::Outline;
@@ -225,7 +225,7 @@ impl<'a> Harness<'a> {
 
     /// The same on standard error, where no result goes.
     pub fn remark(&self, line: &str) {
-        let _ = self.print(io::stderr(), line);
+        let _ = self.print(io::stderr(), &on_one_line(line));
     }
 
     fn print(&self, mut stream: impl Write, line: &str) -> io::Result<()> {

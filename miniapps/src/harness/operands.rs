@@ -117,6 +117,11 @@ impl<'a> Harness<'a> {
         Ok(matrix)
     }
 
+    /// Whether an input that has been loaded came from the upper triangle of its file.
+    pub fn is_mirrored(&self, input: Input) -> bool {
+        self.examined.contains(&(input.name, Stored::Above))
+    }
+
     fn stored<T: Scalar>(&mut self, input: Input, matrix: &mut Matrix<T>) -> Result<Stored> {
         if let Some(&(_, stored)) = self.examined.iter().find(|(name, _)| *name == input.name) {
             return Ok(stored);

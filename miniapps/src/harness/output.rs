@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dlaf::measuring::with_adjoint;
-use dlaf::{Diagonal, FileWriter, Grid, Matrix, Scalar, Uplo};
+use dlaf::{Diagonal, FileInfo, FileWriter, Grid, Matrix, MatrixFile, Scalar, Uplo};
 
 use super::Harness;
 use crate::check::distance;
@@ -39,10 +39,19 @@ impl Outline {
     }
 }
 
-/// Where a path leads, unless that is a device.
+/// The regular file that a path leads to, or would make. A device or an open stream has none.
 fn resolve(path: &Path) -> Option<PathBuf> {
-    let is_device = path.exists() && !path.is_file();
-    path.canonicalize().or_else(|_| std::path::absolute(path)).ok().filter(|_| !is_device)
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path).ok()?;
+    for _ in 0..MOST_LINKS {
+        let folder = path.parent()?.canonicalize().ok().filter(|at| !at.starts_with("/proc"))?;
+        path = folder.join(path.file_name()?);
+        match path.read_link() {
+            Ok(link) => path = folder.join(link),
+            Err(_) => break,
+        }
+    }
+    (path.is_file() || !path.exists()).then_some(path)
 }
 
 fn is_same_file(path: &Path, other: &Path) -> bool {
@@ -69,13 +78,14 @@ impl Harness<'_> {
         let written = if is_result { &[self.result_dataset, VALUES][..] } else { &[VALUES] };
         // Only a matrix may take the place of a matrix, and only in a file that holds nothing else.
         let is_lost = |input: &Input| match input.dataset_to_read() {
-            Some(name) if has_datasets && !is_trace => {
+            Some(name) if has_datasets => {
                 written.iter().any(|written| is_same_dataset(name, written))
             }
             Some(_) => true,
             None => !is_result,
         };
         for (is_faulty, fault) in [
+            (is_trace && has_datasets, "a timeline is JSON, and no HDF5"),
             (
                 self.output_files.iter().any(|other| is_same_file(path, other)),
                 "two outputs name this file",
@@ -95,6 +105,12 @@ impl Harness<'_> {
 
     fn inputs_in(&self, path: &Path) -> impl Iterator<Item = &Input<'_>> {
         self.inputs.iter().filter(|input| input.path.is_some_and(|file| is_same_file(path, file)))
+    }
+
+    /// Only rank 0 need see an output file.
+    fn has_dataset(&mut self, path: &Path, name: &str) -> Result<bool> {
+        let (mut alone, file) = (self.runtime.local_grid()?, MatrixFile::dataset(path, name));
+        Ok(self.world.any(self.grid.rank() == 0 && FileInfo::read(&mut alone, file).is_ok()))
     }
 
     /// After the last run, writes a result that lies in the used triangle as a whole matrix.
@@ -118,7 +134,7 @@ impl Harness<'_> {
         result: &Matrix<T>,
         values: Option<&[T::Real]>,
     ) -> Result<()> {
-        let Some(path) = &self.options.output_file else { return Ok(()) };
+        let Some(path) = &self.options.output_file.clone() else { return Ok(()) };
         self.progress.doing("writing");
         let has_inputs = self.world.any(self.inputs_in(path).next().is_some());
         let file = FileWriter::create(&mut self.grid, path)?;
@@ -134,6 +150,11 @@ impl Harness<'_> {
                 let is_free = |name: &&str| !taken.iter().any(|other| is_same_dataset(name, other));
                 let name = input.dataset.filter(is_free).unwrap_or(input.usual_dataset);
                 taken.push(name);
+                // Beside an earlier result, it is that run's input. Otherwise it is the user's own.
+                if self.has_dataset(path, name)? && !self.has_dataset(path, self.result_dataset)? {
+                    self.remark(&format!("note: {} keeps its own {name}", path.display()));
+                    continue;
+                }
                 let matrix = self.load::<T>(input)?;
                 file = file.matrix(&mut self.grid, name, &matrix)?;
             }

@@ -12,8 +12,8 @@ use crate::{Failure, Input, Result};
 
 /// Mirror images may differ by this times √n·ε times the largest entry.
 const ROUNDING: f64 = 32.0;
-/// But by no more than this share of their own rows, however far below the largest those are.
-const SHARE_OF_ROWS: f64 = 1e-3;
+/// Rows below this times ε times that entry are not its rounding errors, and have their own scale.
+const FAR_BELOW: f64 = 1e-3;
 
 /// Where a file has the entries of its operand.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +116,7 @@ impl Harness<'_> {
         let largest = found[..n].iter().copied().fold(0.0, f64::max);
         let single = size_of::<T::Real>() == 4 || self.single_files.contains(&input.name);
         let epsilon = if single { f32::EPSILON.into() } else { f64::EPSILON };
-        let rounding = ROUNDING * (n as f64).sqrt() * epsilon * largest;
+        let rounding = ROUNDING * (n as f64).sqrt() * epsilon;
 
         let first = Arc::new(Mutex::new(None::<Pair>));
         let noted = Arc::clone(&first);
@@ -125,8 +125,9 @@ impl Harness<'_> {
             // The routine refuses a value that is not finite, if it reads it.
             let differs = || match (own.is_finite(), mirror.is_finite()) {
                 (true, true) => {
-                    let limit = rounding.min(SHARE_OF_ROWS * found[i].sqrt() * found[j].sqrt());
-                    size_of_entry(own - mirror) > limit
+                    let rows = found[i].max(found[j]);
+                    let scale = if rows < FAR_BELOW * epsilon * largest { rows } else { largest };
+                    size_of_entry(own - mirror) > rounding * scale
                 }
                 (own, mirror) => own != mirror,
             };

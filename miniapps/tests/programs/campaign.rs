@@ -85,13 +85,13 @@ fn the_users_text_stays_text_in_job_files_tables_and_plots() {
     let folder = tempfile::tempdir().unwrap();
     let (printed, _) = shell(
         r#"scripts/sweep.sh jobs --miniapps cholesky --sizes 9 --grids 1 --slurm 1 > /dev/null \
-             --sbatch=$'--comment="a #b"\ntouch ran' --srun="--comment=it's"
+             --sbatch=$'--comment="a #b"\ntouch ran' --srun="--comment=it's --job-name=bob's"
            grep comment.*ran jobs/*.sbatch
            srun() { echo "$@"; }
            export -f srun
            bash jobs/*.sbatch
            [[ ! -e ran ]]
-           grep -c -e "--comment=it's /" jobs/*.out
+           grep -c -e "--comment=it's --job-name=bob's /" jobs/*.out
 
            for options in '=1+1' '--x $\nonsense^$' '@a|b'; do
              echo "CSVData-2, run, 0, time, 1, matrixsize, 9, blocksize, 8, comm_rows, 1, comm_cols, 1," \

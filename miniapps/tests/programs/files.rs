@@ -191,6 +191,10 @@ END
            miniapp_cholesky --local --matrix-size 9 --output-file a.h5 > /dev/null
            miniapp_eigensolver --local --input-file a.h5 --output-file a.h5 --check-result last
            cp a.h5 before.h5
+           if miniapp_cholesky --local --matrix-size 9 --trace a.h5; then exit 1; fi
+           cp a.h5 b.h5
+           miniapp_reduction_to_band --local --matrix-size 5 --output-file b.h5 > /dev/null
+           miniapp_cholesky --local --input-file b.h5 | grep -q '(9, 9)'
            (ulimit -f 50; trap '' XFSZ
             miniapp_cholesky --local --matrix-size 200 --output-file a.h5 > /dev/null) || echo $?
            cmp a.h5 before.h5"#,

@@ -14,6 +14,9 @@ fn an_output_that_names_a_stream_is_added_to_the_log() {
              {{ echo before; {SMALL} --output-file /dev/stdout; echo after; }} > npy.log
              {{ echo before; {SMALL} --output-file link.txt; echo after; }} | cat > text.log
              {{ echo before; {SMALL} --output-file /dev/fd/3 3>> third.log > /dev/null; echo after; }} >> third.log
+             {SMALL} --trace /dev/stderr --output-file /dev/stdout > both.log 2>&1
+             ln -s new.npy dangling
+             if {SMALL} --trace dangling --output-file ../${{PWD##*/}}/new.npy; then exit 1; fi
              echo kept > input
              if {SMALL} --output-file /dev/stdin < input; then exit 1; fi
              [[ $(< input) == kept && -L link.txt ]]"

@@ -66,6 +66,7 @@ fn a_file_of_which_entries_would_be_left_out_is_refused() {
     for (name, text) in [
         ("general", "2 1\n0.5 2"),
         ("graded", "1e30 0 0\n0 2 1\n0 0.5 2"),
+        ("noise", "1e-17 -3e-17 0\n-1e-17 2e-17 0\n0 0 3"),
         ("symmetric", "2 1i\n1i 2"),
         ("diagonal", "2 0\n0 2+1i"),
         ("half_nan", "2 nan\n1 2"),
@@ -80,6 +81,7 @@ fn a_file_of_which_entries_would_be_left_out_is_refused() {
     for (ranks, program, arguments, status, words) in [
         (4, EIGEN, "--input-file @skewed --block-size 2", 2, "entry (9, 4)"),
         (0, EIGEN, "--input-file @skewed --uplo L", 0, ""),
+        (0, EIGEN, "--input-file @noise", 0, ""),
         (0, EIGEN, "--input-file @single --type d", 0, ""),
         (0, EIGEN, "--input-file @general", 2, differs),
         (0, GEN_EIGEN, "--input-file-a @lower --input-file-b @general", 2, differs),
@@ -97,7 +99,7 @@ fn a_file_of_which_entries_would_be_left_out_is_refused() {
         (0, MULTIPLY, "--input-file-a @lower --uplo U", 2, "give --uplo L"),
         (0, INVERSE, "--input-file @upper", 2, "give --uplo U"),
         (0, FROM_FACTOR, "--input-file @upper", 2, "give --uplo U"),
-        (2, TRIDIAGONAL, "--input-file @wide --block-size 1", 2, "not tridiagonal"),
+        (2, TRIDIAGONAL, "--input-file @wide --block-size 1", 2, "not tridiagonal: entry (0, 2)"),
         (0, TRIDIAGONAL, "--input-file @wide --uplo U", 2, "entry (0, 2)"),
     ] {
         let arguments = format!("{arguments} {}", if ranks == 0 { "--local" } else { "" });

@@ -46,3 +46,12 @@ fn a_stale_copy_on_one_rank_is_refused_on_all() {
         }
     });
 }
+
+#[test]
+fn a_copy_with_the_same_numbers_in_the_other_order_is_refused() {
+    on_grid(1, 2, |grid| {
+        let (file, a) = (tempfile::NamedTempFile::new().unwrap(), array![[1.0, 2.0], [3.0, 4.0]]);
+        write_npy(&file, &if grid.rank() == 0 { a } else { a.reversed_axes() }).unwrap();
+        assert!(FileInfo::read(grid, &file).unwrap_err().to_string().contains("stale copy"));
+    });
+}

@@ -132,6 +132,9 @@ fn writing_keeps_the_other_datasets_and_a_failure_keeps_all() {
         let (grid, path) = (&mut runtime.local_grid().unwrap(), folder.path().join("a.h5"));
         let file = File::create(&path).unwrap();
         file.new_dataset_builder().with_data(&[7_i8, 8]).create("run/steps").unwrap();
+        let other = tempfile::NamedTempFile::new().unwrap();
+        File::create(&other).unwrap().create_group("g").unwrap();
+        file.link_external(other.path().to_str().unwrap(), "g", "far").unwrap();
         file.new_attr::<f64>().create("energy").unwrap().write_scalar(&-1.5).unwrap();
         file.close().unwrap();
 
@@ -154,7 +157,9 @@ fn writing_keeps_the_other_datasets_and_a_failure_keeps_all() {
         let begun = |grid: &mut Grid| {
             FileWriter::create(grid, &path).unwrap().vector(grid, "input", &[1.0]).unwrap()
         };
-        for (name, words) in [("run", "it is a group"), ("/input", "written twice")] {
+        for (name, words) in
+            [("run", "it is a group"), ("far/a", "another file"), ("/input", "written twice")]
+        {
             let message = begun(grid).vector(grid, name, &[1.0]).unwrap_err().to_string();
             assert!(message.contains(words) && fs::read(&path).unwrap() == before, "{message}");
         }

@@ -11,9 +11,9 @@ fn a_file_that_is_too_short_for_its_header_is_refused_before_its_matrix_is_made(
         let header = "{'descr': '<f8', 'fortran_order': True, 'shape': (20000, 20000), }\n";
         let npy = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()].concat();
         let before = memory_status("VmHWM:");
-        assert_refused(format!("{ARRAY}20000 20000\n1\n"), Some(3), "after 1 of its 400000000");
-        assert_refused(gzip(format!("{ARRAY}20000 20000\n1\n")), Some(3), "after 1 of its");
-        assert_refused(format!("{ARRAY}{0} {0}\n", u64::MAX), Some(2), "after 0 of its");
+        assert_refused(format!("{ARRAY}20000 20000\n1\n"), Some(2), "short for its 400000000");
+        assert_refused(gzip(format!("{ARRAY}20000 20000\n1\n")), Some(2), "too short for its");
+        assert_refused(format!("{ARRAY}{0} {0}\n", u64::MAX), Some(2), "too short for its");
         assert_refused(format!("{SPARSE}20000 20000 2\n1 1 1\n"), Some(3), "after 1 of its 2");
         assert_refused(format!("{SPARSE}20000 20000 1\n1 1 x\n"), Some(3), "not a number");
         assert_refused(&npy, None, "takes 3200000000 bytes");
@@ -30,11 +30,13 @@ fn a_small_gzip_is_refused_at_a_limit_long_before_its_end() {
     };
     for (start, unit, words) in [
         ("", "\n", "16 MiB of blank lines"),
-        (&format!("{ARRAY}20000 20000\n"), " \r\n", "16 MiB of blank lines"),
+        (&format!("{ARRAY}2000 2000\n"), " \r\n", "16 MiB of blank lines"),
         (ARRAY, "% a comment\n", "16 MiB of blank lines"),
         ("1,2\n", ",,,,,,,\n", "16 MiB of blank lines"),
         ("", &format!("1{}\n", " ".repeat(1 << 20)), "16 MiB of blank lines"),
         ("", "a title\n", "no table of numbers"),
+        (&format!("{ARRAY}1000000 1000000\n"), "0\n", "too short for its"),
+        ("", "0\n", "at most 16777216 rows"),
         (ARRAY, "1", "longer than 64 MiB"),
         (&format!("{SPARSE}2 2 99999999\n"), "1 1 1\n", "too many for a 2x2 matrix"),
     ] {

@@ -12,6 +12,7 @@ fn tables_are_read_as_programs_and_people_save_them() {
         "Fock matrix of order 3,,\n\"x 1\",\"x 2\",\"x, 3\"\n\"1.5\", \"-2\", 0\n.125, 250, 1e-3,\n",
         "The 2nd run of the day\n------\n% as in MATLAB\n1.5 -2 0\r.125 250 .001\r",
         ";;;;\n;1,5;-2;0;\n;0,125;250;1,0E-03;\n",
+        "#IMPORTANT!\nCol 1\tCol 2\tCol 3\n1.5\t\t-2\t0\n0.125000000\t250\t0.001\n",
         "1.5;-2;0\n0.125;250;0.001\n",
         "1,5\t-2\t0\n0,125\t250\t0,001\n",
         "\"1,5\",-2,0\n\"0,125\",250,\"0,001\"\n",
@@ -19,6 +20,7 @@ fn tables_are_read_as_programs_and_people_save_them() {
         assert_eq!(read::<f64>(text), Ok(expected.clone()), "{text}");
     }
     assert_eq!(read::<f64>("1,2\n3,4\n"), Ok(array![[1.0, 2.0], [3.0, 4.0]]));
+    assert_eq!(read::<f64>("1;\n2;\n"), Ok(array![[1.0], [2.0]]));
     assert_eq!(read::<f64>("0,1\n1,0\n"), Ok(array![[0.0, 1.0], [1.0, 0.0]]));
     assert_eq!(read::<f64>("Energy (eV)\n1\n-inf\n"), Ok(array![[1.0], [f64::NEG_INFINITY]]));
     assert!(read::<f64>("nan NaN\n1 2\n").unwrap()[(0, 1)].is_nan());
@@ -27,6 +29,7 @@ fn tables_are_read_as_programs_and_people_save_them() {
     for text in [
         " (1.0e+00-2.0e-02j)  (0.0e+00+3.0e+00j)\n (-4.0e+00+0.0e+00j)  (5.0e+00+0.0e+00j)\n",
         " (1+-2e-2j), 3j\n (-4+0j), (5+0j)\n",
+        " (   1.000+  -0.020j)  (   0.000+   3.000j)\n (  -4.000+   0.000j)  (   5.000+   0.000j)\n",
         "1-0.02i,0+3i\n-4,5\n",
         "  (1.000,-2.000E-02)   ( 0.0 , 3.0D0 )\n  (-4.0,0.0)  (5.0,0.0)\n",
     ] {
@@ -50,6 +53,13 @@ fn a_doubtful_table_is_refused_with_its_line_and_cause() {
         ("1,,3\n4,5,6\n", 1, "cell 2 is empty"),
         (",0,1\n0,1.0,2.0\n1,3.0,4.0\n", 1, "cell 1 is empty"),
         ("0,1\n1.0,2.0\n3.0,4.0\n", 1, "header of column numbers"),
+        ("0;1\n1e-05;2,5\n", 1, "header of column numbers"),
+        (",a,b\n0,1.0,2.0\n1,3.0,4.0\n", 1, "may number the rows"),
+        ("\t1\t2\n3\t\t4\n5\t6\t\n", 1, "cell 1 is empty"),
+        ("1,2\n#N/D,5\n3,4\n", 2, "`#N/D` is not a number"),
+        ("1,2,####\n3,4,####\n", 1, "`####` is not a number"),
+        ("1.0 -1.#IND\n", 1, "`-1.#IND` is not a number"),
+        ("4.0 -4.0j 1.0 +1.0j\n", 1, "may belong to the number before it"),
         ("l.0 2 3\n4 5 6\n", 1, "a title or a row"),
         ("A = 1 2\n3 4\n", 1, "a title or a row"),
         ("**** ****\n3 4\n", 1, "a title or a row"),

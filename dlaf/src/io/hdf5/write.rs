@@ -62,6 +62,11 @@ impl Writer {
         let (file, (rows, cols)) = (self.open(draft)?, shape.as_matrix());
         let file = self.file.insert(file);
         let failed = |error: hdf5_metno::Error| io::Error::other(format!("{name}: {error}"));
+        let mut groups =
+            name.match_indices('/').filter_map(|(end, _)| file.group(&name[..end]).ok());
+        if groups.any(|group| group.filename() != file.filename()) {
+            return Err(failed("it lies in another file, to which this one links".into()));
+        }
         if file.group(name).is_ok() {
             return Err(failed("it is a group, which a dataset does not replace".into()));
         }

@@ -2,6 +2,8 @@
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
+use super::numbers;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Separator {
     Spaces,
@@ -16,7 +18,7 @@ impl Separator {
         let mut outside = Outside::default();
         let bare: String = row.chars().map(|c| if outside.is(c) { c } else { '0' }).collect();
         let is_one_word = |cell: &str| !cell.trim().contains(char::is_whitespace);
-        if bare.trim_end_matches(';').contains(';') {
+        if bare.trim_end_matches(';').contains(';') || bare.ends_with(';') && !bare.contains(',') {
             Self::Semicolon
         } else if bare.contains(',') && bare.split(',').all(is_one_word) {
             Self::Comma
@@ -94,17 +96,25 @@ impl Cells {
     }
 }
 
+/// Whether text that starts with `#` is what a spreadsheet writes in the place of a number. That
+/// must not take its row away.
+fn is_error_value(text: &str) -> bool {
+    const ENGLISH: [&str; 6] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"];
+    let mut cells = text.split([',', ';', '\t']).map(str::trim).filter(|cell| !cell.is_empty());
+    let name = cells.next().unwrap_or_default();
+    let is_shouted = name[1..].starts_with(|next: char| next.is_uppercase() || next == '#')
+        && !name.contains(|next: char| next.is_lowercase() || next == ' ');
+    ENGLISH.contains(&name) || is_shouted && cells.next().and_then(numbers::complex).is_some()
+}
+
 /// A line without its comment. Nothing is left of an empty row, such as a spreadsheet's `,,,`.
 pub(super) fn without_comment(line: &str) -> &str {
-    // A spreadsheet's `#N/A` or `#DIV/0!` stands for a number, and must not take its row away.
-    let is_error_value = |rest: &str| {
-        let name = rest.split([',', ';', '\t', ' ', '"']).next().unwrap_or_default();
-        let is_shouted = name.len() > 3 && !name.contains(char::is_lowercase);
-        ["N/A", "NV"].contains(&name) || is_shouted && name.ends_with(['!', '?'])
-    };
-    let row = match line.split_once('#') {
+    let row = match line.find('#').map(|start| line.split_at(start)) {
         _ if line.starts_with('%') => "",
-        Some((row, comment)) if !is_error_value(comment) => row,
+        Some((row, comment)) if !is_error_value(comment) => match row.chars().next_back() {
+            Some(last) if !last.is_whitespace() => line,
+            _ => row,
+        },
         _ => line,
     };
     let is_filler = |next: char| next.is_whitespace() || ",;\"".contains(next);

@@ -104,6 +104,11 @@ impl<'f> Lines<'f> {
         }
     }
 
+    /// The current line as it is in the file.
+    pub fn untrimmed(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Notes that the current line has so many numbers.
     pub fn credit(&mut self, numbers: usize) {
         self.allowed += numbers as u64 * BYTES_PER_NUMBER;

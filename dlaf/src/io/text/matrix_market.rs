@@ -11,6 +11,7 @@ use crate::{Result, Scalar, ScalarType};
 /// A coordinate file may list this many entries, and so many more for each place in its matrix.
 const MOST_LISTED: u128 = 1 << 22;
 const LISTED_PER_PLACE: u128 = 16;
+const QUICKLY_COUNTED: u128 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Symmetry {
@@ -37,11 +38,24 @@ pub(super) fn banner(line: &str) -> Option<&str> {
     name.eq_ignore_ascii_case(NAME).then_some(rest)
 }
 
+/// The most bytes that a file's text can have, and that its matrix can take.
+pub(super) struct Room {
+    pub text: u128,
+    pub memory: u128,
+}
+
 /// Goes from the banner to the end. A sparse file is checked in full, as it is short beside its
 /// matrix. An array's lines are only counted.
-pub(super) fn survey(lines: &mut Lines) -> Result<FileInfo> {
+pub(super) fn survey(lines: &mut Lines, room: Room) -> Result<FileInfo> {
     let header = Header::read(lines)?;
+    let (promised, (rows, cols)) = (header.promised(), header.size);
+    // An entry takes a digit and a line's end. Where counting is quick, it tells more.
+    if promised > (room.text / 2).max(QUICKLY_COUNTED) {
+        return Err(lines.fault(format!("the file is too short for its {promised} entries")));
+    }
     match header.listed {
+        // No type would fit, so reading on would only delay the refusal.
+        _ if rows as u128 * cols as u128 > room.memory / size_of::<f32>() as u128 => Ok(()),
         Some(_) => header.for_each_entry(lines, |_, _| ()),
         None => header.for_each_line(lines, |_| Ok(())),
     }?;
@@ -119,19 +133,23 @@ impl Header {
         FileInfo { size: self.size, scalar }
     }
 
+    fn promised(self) -> u128 {
+        let (rows, cols) = (self.size.0 as u128, self.size.1 as u128);
+        match (self.listed, self.symmetry) {
+            (Some(listed), _) => listed as u128,
+            (None, Symmetry::General) => rows * cols,
+            (None, Symmetry::Symmetric | Symmetry::Hermitian) => rows * (rows + 1) / 2,
+            (None, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
+        }
+    }
+
     /// Shows the line of each entry that the header promises, and refuses any further one.
     fn for_each_line(
         self,
         lines: &mut Lines,
         mut take: impl FnMut(&Lines) -> Result<()>,
     ) -> Result<()> {
-        let (rows, cols) = (self.size.0 as u128, self.size.1 as u128);
-        let promised = match (self.listed, self.symmetry) {
-            (Some(listed), _) => listed as u128,
-            (None, Symmetry::General) => rows * cols,
-            (None, Symmetry::Symmetric | Symmetry::Hermitian) => rows * (rows + 1) / 2,
-            (None, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
-        };
+        let promised = self.promised();
         for found in 0..promised {
             if !advance_to_data(lines)? {
                 return Err(

@@ -4,10 +4,12 @@
 //! that is cut short is refused before the matrix takes any memory. The second pass reads it.
 
 mod cells;
+mod doubts;
 mod lines;
 mod matrix_market;
 mod numbers;
 mod table;
+mod titles;
 mod write;
 
 use std::fs::File;
@@ -19,9 +21,10 @@ use flate2::read::MultiGzDecoder;
 pub(super) use write::{Style, Writer};
 
 use super::entries::Entries;
-use super::{FileInfo, fault};
+use super::{BEST_RATIO, FileInfo, fault};
 use crate::{Result, Scalar};
 use lines::Lines;
+use matrix_market::Room;
 
 pub(super) struct Reader {
     path: PathBuf,
@@ -34,13 +37,15 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(path: &Path, file: File, gzipped: bool) -> Result<Self> {
+    pub fn new(path: &Path, file: File, gzipped: bool, memory: u128) -> Result<Self> {
+        let len = file.metadata().map_err(|error| fault(path, None, error))?.len();
+        let text = u128::from(len) * u128::from(if gzipped { BEST_RATIO } else { 1 });
         let mut lines = lines_of(path, &file, gzipped)?;
         if !lines.advance()? {
             return Err(fault(path, None, "it is empty"));
         }
         let (info, table) = match matrix_market::banner(&lines.text) {
-            Some(_) => (matrix_market::survey(&mut lines)?, None),
+            Some(_) => (matrix_market::survey(&mut lines, Room { text, memory })?, None),
             None => table::survey(&mut lines).map(|layout| (layout.info, Some(layout)))?,
         };
         let digest = lines.digest();

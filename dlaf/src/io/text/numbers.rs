@@ -2,6 +2,8 @@
 
 use num_complex::Complex;
 
+use super::lines::quoted;
+
 pub(super) fn real(word: &str) -> Option<f64> {
     // Fortran writes an exponent with a D, or with no letter at all if it has three digits.
     let from_fortran = || match word.split_at_checked(word.len().saturating_sub(4)) {
@@ -37,12 +39,19 @@ pub(super) fn complex(word: &str) -> Option<Complex<f64>> {
     if let Some((re, im)) = inside.and_then(|pair| pair.split_once(',')) {
         return Some(Complex::new(real(re.trim())?, real(im.trim())?));
     }
-    let sum = inside.unwrap_or(word).strip_suffix(['i', 'j'])?;
+    // NumPy pads each part to the width of its format.
+    let sum = inside.unwrap_or(word).strip_suffix(['i', 'j'])?.trim_start();
     let is_exponent = |before: &str| before.ends_with(['e', 'E']);
     let mut signs = sum.rmatch_indices(['+', '-']).map(|(place, _)| sum.split_at(place));
     match signs.find(|(before, _)| !before.is_empty() && !is_exponent(before)) {
         // NumPy before 1.14 wrote `1+-2j`.
-        Some((re, im)) => Some(Complex::new(real(re.trim_end_matches('+'))?, real(im)?)),
+        Some((re, im)) => {
+            Some(Complex::new(real(re.trim_end_matches(['+', ' ']))?, real(&im.replace(' ', ""))?))
+        }
         None => Some(Complex::new(0.0, real(sum)?)),
     }
+}
+
+pub(super) fn not_a_number(word: &str) -> String {
+    format!("{} is not a number", quoted(word))
 }
