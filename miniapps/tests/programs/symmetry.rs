@@ -67,7 +67,7 @@ fn a_file_of_which_entries_would_be_left_out_is_refused() {
         ("general", "2 1\n0.5 2"),
         ("graded", "1e30 0 0\n0 2 1\n0 0.5 2"),
         ("noise", "1e-17 -3e-17 0\n-1e-17 2e-17 0\n0 0 3"),
-        ("symmetric", "2 1i\n1i 2"),
+        ("symmetric", "2,1i\n1i,2"),
         ("diagonal", "2 0\n0 2+1i"),
         ("half_nan", "2 nan\n1 2"),
         ("upper_nan", "2 nan\n0 2"),
