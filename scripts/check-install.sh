@@ -33,7 +33,7 @@ cp repository/dlaf/examples/generalized.rs user/src/main.rs
 launch 300 2 "$CARGO_TARGET_DIR/release/user" 1 2
 
 echo "== cargo package"
-crates=(dlaf-probe dlaf-pool dlaf-comm dlaf-gpu dlaf dlaf-miniapps)
+crates=(dlaf-probe dlaf-pool dlaf-block dlaf-node dlaf-kernels dlaf-comm dlaf-gpu dlaf dlaf-miniapps)
 (cd repository && cargo package -q --no-verify "${crates[@]/#/--package=}")
 patches=()
 for crate in "${crates[@]}"; do

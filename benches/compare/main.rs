@@ -21,7 +21,6 @@ use std::time::Instant;
 use clap::{Parser, ValueEnum};
 use dlaf::{Complex, Runtime, Scalar};
 use dlaf_miniapps::World;
-
 use routine::Routine;
 use team::{Team, share};
 

@@ -11,7 +11,6 @@ use clap::{Parser, ValueEnum};
 use dlaf::ndarray::{Array2, ShapeBuilder};
 use dlaf::{BandSize, Grid, Matrix, Runtime, Tiling, Uplo};
 use dlaf_miniapps::{random_hermitian, random_positive_definite};
-
 use peer::Peer;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -7,7 +7,6 @@
 mod array;
 mod blacs;
 mod checks;
-mod inherited;
 mod job;
 mod process;
 mod ranks;

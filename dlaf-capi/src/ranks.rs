@@ -155,8 +155,7 @@ impl Ranks {
 
 /// A bad setting is reported when the runtime starts.
 fn stall_delay() -> Duration {
-    let default = |_| dlaf_comm::Settings::default().stall_warning;
-    dlaf::RuntimeOptions::new().stall_delay().unwrap_or_else(default)
+    dlaf::RuntimeOptions::new().stall_delay().unwrap_or(Duration::from_secs(60))
 }
 
 /// What MPI says that one of its codes means.

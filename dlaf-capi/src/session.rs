@@ -16,8 +16,7 @@ use dlaf::mpi::ffi::{self, MPI_Comm};
 use dlaf::{Error, Grid, RankOrder, Result, Runtime, RuntimeOptions};
 use parking_lot::Mutex;
 
-use crate::inherited::DefaultArithmetic;
-use crate::{Ranks, guarded, is_forked_child, warn};
+use crate::{Ranks, guarded, is_forked_child, mpi_error_text, warn};
 
 static SESSION: Mutex<Session> = Mutex::new(Session { runtime: None, threads: None, made: 0 });
 /// By the number in the attribute. Dropping a grid may call MPI, so that is never done in this lock.
@@ -117,9 +116,31 @@ fn attribute_key() -> Result<c_int> {
         }
         ffi::MPI_SUCCESS as c_int
     }
-    static KEY: OnceLock<Result<c_int, dlaf_comm::Error>> = OnceLock::new();
-    let key = KEY.get_or_init(|| dlaf_comm::attribute_key(release));
-    key.clone().map_err(|error| Error::System { reason: error.to_string() })
+    unsafe extern "C" fn never_copy(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copied: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI passes a valid flag.
+        unsafe { *copied = 0 };
+        ffi::MPI_SUCCESS as c_int
+    }
+    static KEY: OnceLock<(c_int, c_int)> = OnceLock::new();
+    let &(code, key) = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: the callbacks have the signatures that MPI asks for.
+        let code = unsafe {
+            ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, ptr::null_mut())
+        };
+        (code, key)
+    });
+    let failure = || Error::System {
+        reason: format!("MPI_Comm_create_keyval failed: {}", mpi_error_text(code)),
+    };
+    (code == ffi::MPI_SUCCESS as c_int).then_some(key).ok_or_else(failure)
 }
 
 /// The number of the last grid that was made for these ranks.
@@ -154,7 +175,6 @@ fn make_grid(ranks: &Ranks) -> Result<SharedGrid> {
 
 /// Runs `work` on the grid of these ranks, which is made unless all of them have it. Collective.
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
-    let _arithmetic = DefaultArithmetic::new();
     let kept = number_of(ranks).and_then(|number| GRIDS.lock().get(&number).cloned());
     let everywhere = ranks.all(kept.is_some());
     let grid = kept.filter(|_| everywhere).map_or_else(|| make_grid(ranks), Ok)?;

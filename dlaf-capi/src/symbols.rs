@@ -1,39 +1,44 @@
 //! Finding the functions of the program's own libraries, which are never linked.
 
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::mem::MaybeUninit;
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::unix::ffi::OsStrExt;
 use std::ptr::NonNull;
+
+use libloading::os::unix::Library;
 
 /// The next definition of a symbol, or else any that is not this library's own. A plug-in, such as
 /// a Python module, keeps its libraries out of the process's search order.
 pub fn foreign_symbol(name: &CStr) -> Option<NonNull<c_void>> {
     let ours = library_of(foreign_symbol as *const c_void);
-    // SAFETY: the names are C strings, and each handle is open when it is used.
-    unsafe {
-        let within = |handle| {
-            NonNull::new(libc::dlsym(handle, name.as_ptr()))
-                .filter(|address| library_of(address.as_ptr()) != ours)
-        };
-        let in_plug_in = |path: &CString| {
-            let handle =
-                NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
-            let found = within(handle.as_ptr());
-            // The library that has it stays open, so that the address can be kept.
-            if found.is_none() {
-                libc::dlclose(handle.as_ptr());
-            }
-            found
-        };
-        within(libc::RTLD_NEXT).or_else(|| loaded().iter().find_map(in_plug_in))
-    }
+    let within = |library: &Library| {
+        address_in(library, name).filter(|found| library_of(found.as_ptr()) != ours)
+    };
+    let in_plug_in = |path: &CString| {
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+        // SAFETY: nothing new is loaded.
+        let library =
+            unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), flags) }.ok()?;
+        // The library that has it stays open, so that the address can be kept.
+        within(&library).inspect(|_| std::mem::forget(library))
+    };
+    within(&search_order(libc::RTLD_NEXT)).or_else(|| loaded().iter().find_map(in_plug_in))
+}
+
+fn search_order(pseudo_handle: *mut c_void) -> ManuallyDrop<Library> {
+    // SAFETY: it is only looked in, and never closed.
+    ManuallyDrop::new(unsafe { Library::from_raw(pseudo_handle) })
+}
+
+fn address_in(library: &Library, name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: any symbol has an address.
+    NonNull::new(*unsafe { library.get::<*mut c_void>(name) }.ok()?)
 }
 
 /// The definition that the program's own calls reach, of a symbol that this library does not have.
 /// It may come before this library, with another after it.
 pub fn program_symbol(name: &CStr) -> Option<NonNull<c_void>> {
-    // SAFETY: the name is a C string.
-    NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
-        .or_else(|| foreign_symbol(name))
+    address_in(&search_order(libc::RTLD_DEFAULT), name).or_else(|| foreign_symbol(name))
 }
 
 fn library_of(address: *const c_void) -> *mut c_void {

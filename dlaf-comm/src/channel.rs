@@ -8,8 +8,11 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::engine::Demand;
-use crate::message::Transfer;
-use crate::raw::{Comm, Direction};
+use crate::raw::Comm;
+use crate::ring::Seat;
+use crate::stall::Watch;
+use crate::transfer::Transfer;
+use crate::transport::{Direction, Message, Transport};
 use crate::window::{TAGS, Window};
 
 /// What the clones of one grid have in common.
@@ -34,12 +37,12 @@ impl Channel {
         Self { comm, group, windows: Mutex::default() }
     }
 
-    pub fn next_number(&self, direction: Direction, peer: usize) -> u64 {
+    fn next_number(&self, direction: Direction, peer: usize) -> u64 {
         let mut windows = self.windows.lock();
         windows.entry((direction, peer)).or_insert_with(|| Window::new(TAGS)).next_number()
     }
 
-    pub fn submit(&self, transfer: Transfer) {
+    fn submit(&self, transfer: Transfer) {
         let envelope = &transfer.envelope;
         let (key, number) = ((envelope.direction, envelope.peer), envelope.number);
         // The lock is held while messages are queued, so that they reach the engine in this order.
@@ -51,8 +54,38 @@ impl Channel {
             let _ = self.group.engine.send(ready);
         });
     }
+}
 
-    pub fn note_progress(&self) {
-        self.group.progress.fetch_add(1, Ordering::Relaxed);
+/// A channel in the use of one call or vote.
+pub(crate) struct OverMpi {
+    channel: Arc<Channel>,
+    pub watch: Arc<Watch>,
+    _seat: Option<Seat>,
+}
+
+impl OverMpi {
+    pub fn new(channel: Arc<Channel>, activity: String, seat: Option<Seat>) -> Arc<Self> {
+        let Group { rank, progress, .. } = &channel.group;
+        let watch = Arc::new(Watch::new(activity, *rank, Arc::clone(progress)));
+        Arc::new(Self { channel, watch, _seat: seat })
+    }
+}
+
+impl Transport for OverMpi {
+    fn place(&self) -> (usize, usize) {
+        (self.channel.group.rank, self.channel.group.size)
+    }
+
+    fn next_number(&self, direction: Direction, peer: usize) -> u64 {
+        self.channel.next_number(direction, peer)
+    }
+
+    fn carry(self: Arc<Self>, message: Message) {
+        let (comm, watch) = (self.channel.comm, Arc::clone(&self.watch));
+        self.channel.submit(Transfer::new(message, comm, watch, self.clone()));
+    }
+
+    fn note_progress(&self) {
+        self.channel.group.progress.fetch_add(1, Ordering::Relaxed);
     }
 }

@@ -10,10 +10,11 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::mpsc::error::TryRecvError;
 
-use crate::message::{Envelope, Transfer};
-use crate::raw::{Direction, Requests};
+use crate::raw::Requests;
 use crate::stall::Watchdog;
-use crate::{Settings, piece_of_work, without_unwinding};
+use crate::transfer::Transfer;
+use crate::transport::{Direction, Envelope};
+use crate::{piece_of_work, without_unwinding};
 
 const WHO: &str = "the MPI executor";
 
@@ -23,6 +24,33 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const SHORT_NAP: Duration = Duration::from_micros(500);
 /// For messages that nobody waits for, or that have been long in coming.
 const LONG_NAP: Duration = Duration::from_millis(50);
+
+/// How an [`Executor`](crate::Executor) works.
+#[derive(Clone)]
+pub struct Settings {
+    /// Longer messages go in pieces, since MPI counts in 31 bits. The same on every rank.
+    pub piece_bytes: usize,
+    /// How long a call may stand still before a warning says what it waits for.
+    pub stall_warning: Duration,
+    /// Whether workers are idle.
+    pub demand: Arc<Demand>,
+    /// Where messages are counted.
+    pub traffic: Arc<Traffic>,
+    /// Runs before each message is posted: to make a GPU's context current, or for a test's delays.
+    pub before_posting: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            piece_bytes: 1 << 30,
+            stall_warning: Duration::from_secs(60),
+            demand: Arc::default(),
+            traffic: Arc::default(),
+            before_posting: None,
+        }
+    }
+}
 
 /// Tells the executor when a core has nothing better to do than to wait for messages.
 #[derive(Default)]
@@ -125,10 +153,11 @@ impl Engine {
         if in_flight.is_empty() {
             return Next::Park;
         }
-        self.watchdog.inspect(now, in_flight);
+        self.watchdog
+            .inspect(now, in_flight.iter().map(|transfer| (transfer.envelope, &*transfer.watch)));
 
         let quiet = now - self.last_event;
-        let awaited = in_flight.iter().any(|transfer| transfer.envelope.pipeline.watch().is_some());
+        let awaited = in_flight.iter().any(|transfer| transfer.watch.is_awaited());
         if !awaited {
             Next::Nap(LONG_NAP)
         } else if quiet < PATIENCE && self.settings.demand.idle.load(Ordering::SeqCst) > 0 {

@@ -1,8 +1,11 @@
 //! Process grids: who sits where, and how a call on them begins.
 
 use std::future::Future;
+use std::sync::Arc;
 
-use crate::ring::Ring;
+use crate::channel::OverMpi;
+use crate::ring::{Ring, Seat};
+use crate::transport::{Direction, Message, Transport};
 use crate::{Ballot, Error, Lane, Opening, Pipeline};
 
 /// How ranks are laid onto a grid.
@@ -57,6 +60,25 @@ impl Line {
     /// The rank at `position` of this line's direction and at `across_position` of the other.
     pub fn rank_crossing(&self, position: usize, across: &Self, across_position: usize) -> usize {
         position * self.stride + across_position * across.stride
+    }
+}
+
+/// The transport of a grid without MPI.
+struct Alone {
+    _seat: Seat,
+}
+
+impl Transport for Alone {
+    fn place(&self) -> (usize, usize) {
+        (0, 1)
+    }
+
+    fn next_number(&self, _: Direction, _: usize) -> u64 {
+        unreachable!("a grid of one rank sends no messages")
+    }
+
+    fn carry(self: Arc<Self>, _: Message) {
+        unreachable!("no message has got a number")
     }
 }
 
@@ -115,10 +137,10 @@ impl Grid {
     /// Begins a call: casts its ballot and queues it for its slot, both before returning. The
     /// future gives the pipeline once all ranks have agreed and the slot is free.
     pub fn open(&mut self, ballot: Ballot) -> impl Future<Output = Result<Opening, Error>> + use<> {
-        let mut lease = self.ring.enqueue();
+        let mut seat = self.ring.enqueue();
         let (call, number, objects) = (ballot.call(), self.calls, ballot.objects());
         self.calls += 1;
-        let vote = self.lane.as_ref().map(|lane| lane.vote(ballot, Some(lease.slot)));
+        let vote = self.lane.as_ref().map(|lane| lane.vote(ballot, Some(seat.slot)));
         async move {
             let (channel, objection) = match vote {
                 Some(vote) => {
@@ -126,9 +148,14 @@ impl Grid {
                 }
                 None => (None, objects),
             };
-            lease.acquire().await;
-            let activity = channel.as_ref().map(|_| format!("{call} (call {number} of its grid)"));
-            Ok(Opening { pipeline: Pipeline::new(channel, activity, Some(lease)), objection })
+            seat.acquire().await;
+            let transport: Arc<dyn Transport> = match channel {
+                Some(channel) => {
+                    OverMpi::new(channel, format!("{call} (call {number} of its grid)"), Some(seat))
+                }
+                None => Arc::new(Alone { _seat: seat }),
+            };
+            Ok(Opening { pipeline: Pipeline::new(transport), objection })
         }
     }
 

@@ -10,8 +10,9 @@ use futures::future::{Either, select};
 use tokio::sync::mpsc;
 
 use crate::ballot::Tally;
+use crate::channel::OverMpi;
 use crate::channel::{Channel, Group};
-use crate::executor::{Closing, Core};
+use crate::mpi_thread::{Closing, Core};
 use crate::raw::Comm;
 use crate::ring::SLOTS;
 use crate::{Ballot, Error, Pipeline, future_without_unwinding};
@@ -122,7 +123,8 @@ struct Chair {
 impl Chair {
     async fn preside(mut self, closing: Closing) {
         while let Some(Motion { ballot, slot, reply }) = self.next_motion(closing.clone()).await {
-            let pipeline = self.pipeline(format!("the opening vote of {}", ballot.call()));
+            let pipeline =
+                Pipeline::new(self.transport(format!("the opening vote of {}", ballot.call())));
             let result = match ballot.tally(&pipeline.all_gather(ballot.encode()).await) {
                 Tally::Agreed { objection } => {
                     let channel = slot.map_or(&self.control, |slot| &self.ring[slot]);
@@ -151,18 +153,19 @@ impl Chair {
     /// The others may keep their grid for as long as they like. Waiting for them becomes a stall
     /// only once the executor is shutting down.
     async fn leave(self, closing: Closing) {
-        let pipeline = self.pipeline("ending the runtime".into());
-        pipeline.set_dormant(true);
+        let transport = self.transport("ending the runtime".into());
+        let (watch, pipeline) = (Arc::clone(&transport.watch), Pipeline::new(transport));
+        watch.set_dormant(true);
         let mut vote = pin!(pipeline.all_gather(Ballot::leaving().encode()));
         let done = vote.as_mut().now_or_never().is_some();
         drop(self.in_office);
         if !done && let Either::Right((_, vote)) = select(vote, closing).await {
-            pipeline.set_dormant(false);
+            watch.set_dormant(false);
             vote.await;
         }
     }
 
-    fn pipeline(&self, activity: String) -> Pipeline {
-        Pipeline::new(Some(Arc::clone(&self.control)), Some(activity), None)
+    fn transport(&self, activity: String) -> Arc<OverMpi> {
+        OverMpi::new(Arc::clone(&self.control), activity, None)
     }
 }

@@ -6,7 +6,8 @@
 //! - An [`Executor`] owns the one thread that posts and polls messages.
 //! - A [`Grid`] opens each call with a vote on its control lane, and then leases it a
 //!   [`Pipeline`]: a communicator clone that no other call in flight uses.
-//! - A pipeline numbers its messages in program order, and each is a future.
+//! - A pipeline numbers its messages in program order, and each is a future. A [`Transport`]
+//!   carries them.
 
 mod alarm;
 mod ballot;
@@ -19,22 +20,26 @@ mod executor;
 mod grid;
 mod lane;
 mod message;
+mod mpi_thread;
 mod pipeline;
 mod process;
 mod raw;
 mod ring;
 mod stall;
+mod transfer;
+mod transport;
 mod turn;
 mod window;
 
 pub use alarm::{abort, future_without_unwinding, panic_message, without_unwinding};
 pub use ballot::Ballot;
-pub use engine::{Demand, Traffic};
+pub use engine::{Demand, Settings, Traffic};
 pub use environment::attribute_key;
 pub use error::Error;
-pub use executor::{Executor, Settings};
+pub use executor::Executor;
 pub use grid::{Grid, Line, Order, Shape};
 pub use lane::Lane;
 pub use message::{Incoming, Outgoing};
 pub use pipeline::{Opening, Pipeline};
 pub use process::{Origin, piece_of_work};
+pub use transport::{Direction, Envelope, Message, Transport};

@@ -4,38 +4,16 @@
 use std::future::Future;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use crate::raw::{Address, Direction, Requests, Status};
-use crate::window::TAGS;
-use crate::{Pipeline, abort};
-
-/// A message's place in its pipeline.
-pub(crate) struct Envelope {
-    /// Keeps the clone alive, and the call's slot taken, until the message completes.
-    pub pipeline: Pipeline,
-    pub direction: Direction,
-    pub peer: usize,
-    pub number: u64,
-    pub len: usize,
-}
-
-impl Envelope {
-    /// Hands the message to the executor. Without `bytes`, an empty message stands in for it.
-    fn submit(self, bytes: Option<NonNull<u8>>, done: Box<dyn FnOnce(usize) + Send>) {
-        let pipeline = self.pipeline.clone();
-        let (received, incomplete) = (0.into(), 1.into());
-        let transfer = Transfer { envelope: self, bytes, received, incomplete, done: Some(done) };
-        pipeline.channel().submit(transfer);
-    }
-}
+use crate::alarm::abort;
+use crate::transport::{Envelope, Message, Transport};
 
 /// A send that has its number, and waits for its data. It must be posted: the peer expects it.
 #[must_use]
-pub struct Outgoing(pub(crate) Envelope);
+pub struct Outgoing(pub(crate) Envelope, pub(crate) Arc<dyn Transport>);
 
 impl Outgoing {
     /// Posts the send now. The buffer is dropped when it completes, whether or not the future is
@@ -76,14 +54,15 @@ impl Outgoing {
         K: Send + 'static,
     {
         let (sender, completed) = oneshot::channel::<()>();
-        self.0.submit(bytes, Box::new(move |_| drop((keep, sender))));
+        let done = Box::new(move |_| drop((keep, sender)));
+        self.1.carry(Message { envelope: self.0, bytes, done });
         completed.map(drop)
     }
 }
 
 /// A receive that has its number, and waits for its buffer. It must be posted.
 #[must_use]
-pub struct Incoming(pub(crate) Envelope);
+pub struct Incoming(pub(crate) Envelope, pub(crate) Arc<dyn Transport>);
 
 impl Incoming {
     /// Posts the receive now, of a message that its sender never leaves blank.
@@ -126,65 +105,7 @@ impl Incoming {
         let done = move |received| {
             let _ = sender.send(if received == len { Ok(owner) } else { Err(owner) });
         };
-        self.0.submit(Some(start), Box::new(done));
-        completed.map(|result| result.expect("a transfer reports when it is dropped"))
-    }
-}
-
-/// A message on its way. Each of its pieces holds it, so it is dropped when the last completes.
-pub(crate) struct Transfer {
-    pub envelope: Envelope,
-    bytes: Option<NonNull<u8>>,
-    received: AtomicUsize,
-    /// The pieces that MPI has yet to complete. Until it is posted, it counts as one.
-    incomplete: AtomicUsize,
-    /// Holds the owner of the memory that `bytes` points into.
-    done: Option<Box<dyn FnOnce(usize) + Send>>,
-}
-
-// SAFETY: the owner of `bytes` is `Send` and travels with it.
-unsafe impl Send for Transfer {}
-// SAFETY: `done` is touched only through `&mut self`, and the bytes only by MPI.
-unsafe impl Sync for Transfer {}
-
-impl Transfer {
-    /// Posts the message in pieces of at most `piece` bytes. They share a tag, so they match in
-    /// order.
-    pub fn post(self, piece: usize, requests: &mut Requests<Arc<Self>>) {
-        let Envelope { ref pipeline, direction, peer, number, len } = self.envelope;
-        let comm = pipeline.channel().comm;
-        let address = Address { comm, direction, peer, tag: (number % TAGS) as u16 };
-        let transfer = Arc::new(self);
-        let starts = (0..len.max(1)).step_by(piece);
-        transfer.incomplete.store(starts.len(), Ordering::Relaxed);
-        for start in starts {
-            let (bytes, count) = match transfer.bytes {
-                Some(bytes) => (bytes.as_ptr().wrapping_add(start), piece.min(len - start)),
-                None => (NonNull::dangling().as_ptr(), 0),
-            };
-            // SAFETY: the transfer keeps the clone and the bytes' owner, which keeps writers out, and
-            // for a receive readers too.
-            unsafe { requests.post(address, bytes, count, Arc::clone(&transfer)) };
-        }
-    }
-
-    pub fn piece_completed(&self, status: &Status) {
-        if self.envelope.direction == Direction::Receive {
-            self.received.fetch_add(status.received(), Ordering::Relaxed);
-        }
-        self.incomplete.fetch_sub(1, Ordering::Relaxed);
-        self.envelope.pipeline.note_progress();
-    }
-}
-
-impl Drop for Transfer {
-    fn drop(&mut self) {
-        // MPI may be using the memory, and whoever waits would take the message for delivered.
-        if *self.incomplete.get_mut() > 0 {
-            abort("a message was dropped before it had completed");
-        }
-        if let Some(done) = self.done.take() {
-            done(*self.received.get_mut());
-        }
+        self.1.carry(Message { envelope: self.0, bytes: Some(start), done: Box::new(done) });
+        completed.map(|result| result.expect("a transport completes every message"))
     }
 }

@@ -2,16 +2,11 @@
 
 use std::future::Future;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures::future::{join, join_all};
 
-use crate::channel::Channel;
-use crate::message::Envelope;
-use crate::raw::Direction;
-use crate::ring::Lease;
-use crate::stall::Watch;
-use crate::{Incoming, Outgoing};
+use crate::message::{Incoming, Outgoing};
+use crate::transport::{Direction, Envelope, Transport};
 
 /// Up to this many ranks gather in one round, each hearing directly from every other.
 const GATHER_RADIX: usize = 8;
@@ -30,42 +25,32 @@ pub struct Opening {
 /// for an earlier one to complete. The lease ends when the last handle has been dropped and the
 /// last message has completed.
 #[derive(Clone)]
-pub struct Pipeline(Arc<Inner>);
-
-struct Inner {
-    /// A grid without MPI has none.
-    channel: Option<Arc<Channel>>,
-    watch: Option<Watch>,
-    _lease: Option<Lease>,
-}
+pub struct Pipeline(Arc<dyn Transport>);
 
 impl Pipeline {
-    pub(crate) fn new(
-        channel: Option<Arc<Channel>>,
-        activity: Option<String>,
-        lease: Option<Lease>,
-    ) -> Self {
-        Self(Arc::new(Inner { channel, watch: activity.map(Watch::new), _lease: lease }))
+    /// The messages of one call, over any transport.
+    pub fn new(transport: Arc<dyn Transport>) -> Self {
+        Self(transport)
     }
 
     /// This process's rank.
     pub fn rank(&self) -> usize {
-        self.0.channel.as_ref().map_or(0, |channel| channel.group.rank)
+        self.0.place().0
     }
 
     /// The number of ranks.
     pub fn size(&self) -> usize {
-        self.0.channel.as_ref().map_or(1, |channel| channel.group.size)
+        self.0.place().1
     }
 
     /// Requests the next send to another rank, of `len` bytes.
     pub fn send(&self, to: usize, len: usize) -> Outgoing {
-        Outgoing(self.envelope(Direction::Send, to, len))
+        Outgoing(self.envelope(Direction::Send, to, len), Arc::clone(&self.0))
     }
 
     /// Requests the next receive from another rank, of `len` bytes.
     pub fn receive(&self, from: usize, len: usize) -> Incoming {
-        Incoming(self.envelope(Direction::Receive, from, len))
+        Incoming(self.envelope(Direction::Receive, from, len), Arc::clone(&self.0))
     }
 
     /// Gives every rank the bytes of all, in rank order. All pass the same length.
@@ -105,26 +90,78 @@ impl Pipeline {
 
     /// Tells the stall warning that the call is getting on.
     pub fn note_progress(&self) {
-        if let Some(channel) = &self.0.channel {
-            channel.note_progress();
-        }
-    }
-
-    pub(crate) fn channel(&self) -> &Channel {
-        self.0.channel.as_ref().expect("a grid of one rank sends no messages")
-    }
-
-    pub(crate) fn watch(&self) -> Option<&Watch> {
-        self.0.watch.as_ref().filter(|watch| !watch.dormant.load(Ordering::Relaxed))
-    }
-
-    /// Says whether nobody is waiting for the messages, so that they can take their time.
-    pub(crate) fn set_dormant(&self, dormant: bool) {
-        self.0.watch.iter().for_each(|watch| watch.dormant.store(dormant, Ordering::Relaxed));
+        self.0.note_progress();
     }
 
     fn envelope(&self, direction: Direction, peer: usize, len: usize) -> Envelope {
-        let number = self.channel().next_number(direction, peer);
-        Envelope { pipeline: self.clone(), direction, peer, number, len }
+        Envelope { direction, peer, number: self.0.next_number(direction, peer), len }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use futures::FutureExt;
+    use parking_lot::Mutex;
+
+    use super::*;
+    use crate::transport::Message;
+
+    /// Ranks in one thread, whose messages wait for each other in a table.
+    struct InMemory {
+        place: (usize, usize),
+        counts: Mutex<HashMap<(Direction, usize), u64>>,
+        unmatched: Arc<Unmatched>,
+    }
+
+    /// By sender, receiver and number.
+    type Unmatched = Mutex<HashMap<(usize, usize, u64), Message>>;
+
+    impl Transport for InMemory {
+        fn place(&self) -> (usize, usize) {
+            self.place
+        }
+
+        fn next_number(&self, direction: Direction, peer: usize) -> u64 {
+            *self
+                .counts
+                .lock()
+                .entry((direction, peer))
+                .and_modify(|count| *count += 1)
+                .or_default()
+        }
+
+        #[allow(unsafe_code)]
+        fn carry(self: Arc<Self>, message: Message) {
+            let (Envelope { direction, peer, number, len }, rank) =
+                (message.envelope(), self.place.0);
+            let is_send = direction == Direction::Send;
+            let key = if is_send { (rank, peer, number) } else { (peer, rank, number) };
+            let mut unmatched = self.unmatched.lock();
+            let Some(other) = unmatched.remove(&key) else {
+                return drop(unmatched.insert(key, message));
+            };
+            assert_eq!(other.envelope().len, len);
+            let (send, receive) = if is_send { (message, other) } else { (other, message) };
+            // SAFETY: both have `len` bytes until they are completed.
+            unsafe { send.bytes().unwrap().copy_to(receive.bytes().unwrap(), len) };
+            [send, receive].into_iter().for_each(|message| message.complete(len));
+        }
+    }
+
+    #[test]
+    fn any_number_of_ranks_gather_in_rank_order_over_another_transport() {
+        for size in [1, 2, 7, 8, 9, 64, 65, 100] {
+            let unmatched = Arc::new(Unmatched::default());
+            let gather = |rank| {
+                let (counts, unmatched) = (Mutex::default(), Arc::clone(&unmatched));
+                let transport = InMemory { place: (rank, size), counts, unmatched };
+                Pipeline::new(Arc::new(transport)).all_gather(vec![rank as u8; 2]).boxed()
+            };
+            let expected: Vec<_> = (0..2 * size).map(|byte| (byte / 2) as u8).collect();
+            let all = pollster::block_on(join_all((0..size).map(gather)));
+            assert!(all.iter().all(|bytes| *bytes == expected) && unmatched.lock().is_empty());
+        }
     }
 }

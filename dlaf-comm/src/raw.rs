@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 
 use mpi::ffi;
 
+use crate::transport::Direction;
 use crate::{Error, abort};
 
 const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
@@ -57,12 +58,6 @@ impl Comm {
         // SAFETY: the owner calls this once, after the last operation on the clone.
         require("MPI_Comm_free", unsafe { ffi::MPI_Comm_free(&mut self.0) });
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Direction {
-    Send,
-    Receive,
 }
 
 /// Where a message goes or comes from.

@@ -18,23 +18,23 @@ pub(crate) struct Ring {
 
 impl Ring {
     /// Queues the next call for its slot.
-    pub fn enqueue(&mut self) -> Lease {
+    pub fn enqueue(&mut self) -> Seat {
         let slot = self.calls % SLOTS;
         self.calls = self.calls.wrapping_add(1);
         let (successor, baton) = oneshot::channel();
         let ahead = self.last[slot].replace(Baton(baton));
-        Lease { slot, ahead, successor: Some(successor) }
+        Seat { slot, ahead, successor: Some(successor) }
     }
 }
 
 /// A place in the queue of a slot, and then the slot itself. It can be dropped at either stage.
-pub(crate) struct Lease {
+pub(crate) struct Seat {
     pub slot: usize,
     ahead: Option<Baton>,
     successor: Option<oneshot::Sender<Baton>>,
 }
 
-impl Lease {
+impl Seat {
     pub async fn acquire(&mut self) {
         while let Some(Baton(ahead)) = &mut self.ahead {
             self.ahead = ahead.await.ok();
@@ -42,7 +42,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for Seat {
     fn drop(&mut self) {
         // Skip those who left before us, so that a run of refused calls builds no chain.
         while let Some(Baton(ahead)) = &mut self.ahead {
@@ -63,23 +63,23 @@ mod tests {
 
     use super::*;
 
-    /// Successive leases of slot 0.
-    fn leases<const N: usize>() -> [Lease; N] {
+    /// Successive seats of slot 0.
+    fn seats<const N: usize>() -> [Seat; N] {
         let mut ring = Ring::default();
         std::array::from_fn(|_| {
-            let lease = ring.enqueue();
+            let seat = ring.enqueue();
             (1..SLOTS).for_each(|slot| assert_eq!(ring.enqueue().slot, slot));
-            lease
+            seat
         })
     }
 
-    fn is_granted(lease: &mut Lease) -> bool {
-        lease.acquire().now_or_never().is_some()
+    fn is_granted(seat: &mut Seat) -> bool {
+        seat.acquire().now_or_never().is_some()
     }
 
     #[test]
     fn a_call_that_gives_up_its_place_lets_nobody_past_the_holder() {
-        let [mut holder, refused, mut waiting] = leases();
+        let [mut holder, refused, mut waiting] = seats();
         assert!(is_granted(&mut holder));
         drop(refused);
         assert!(!is_granted(&mut waiting));

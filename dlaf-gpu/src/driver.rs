@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Device, Error, Kind, Op, Result};
+use crate::{Error, Kind, Result, Routine};
 
 /// Makes a panic an error. Unwinding any further could drop memory that the device is using.
 pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -16,15 +16,6 @@ pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let text = literal.or(panic.downcast_ref::<String>().map(String::as_str));
         Err(Error::Failed(format!("work for the device panicked: {}", text.unwrap_or_default())))
     })
-}
-
-/// A maker of devices.
-pub trait Platform: Send + Sync {
-    /// How many devices this process can use. Where there is none, the error says why.
-    fn count(&self) -> Result<usize>;
-
-    /// Opens one of them.
-    fn open(&self, index: usize) -> Result<Device>;
 }
 
 /// Where memory is.
@@ -97,13 +88,13 @@ pub(crate) trait Stream: Send {
 
     /// How many bytes of device memory the operation needs for itself. After `OutOfMemory`, it can
     /// be asked again.
-    fn workspace(&mut self, kind: Kind, op: &Op<Raw>) -> Result<usize>;
+    fn workspace(&mut self, kind: Kind, op: &Routine<Raw>) -> Result<usize>;
 
     /// # Safety
     ///
-    /// The operation keeps to the rules of [`Op`], and its blocks have this kind. They and the extras
+    /// The operation keeps to the rules of [`Routine`], and its blocks have this kind. They and the extras
     /// lie in this device's memory, and stay until the work has completed.
-    unsafe fn launch(&mut self, kind: Kind, op: &Op<Raw>, extras: Extras) -> Result<()>;
+    unsafe fn launch(&mut self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()>;
 
     /// Copies between a block and its entries packed in pinned memory at `host`.
     ///

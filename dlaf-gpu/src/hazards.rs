@@ -2,36 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
-use dlaf_pool::Lease;
-
-use crate::Result;
-use crate::driver::{Event, caught};
-use crate::keeper::Kept;
-
-/// The point in a stream just after a launch.
-pub(crate) struct Mark {
-    pub stream: u64,
-    /// Larger for later marks of the stream.
-    pub time: u64,
-    pub event: Lease<(), Kept<dyn Event>>,
-    pub reached: AtomicBool,
-}
-
-impl Mark {
-    /// Nothing while the launch runs. After an error, nobody knows whether it still does.
-    pub fn poll(&self) -> Option<Result<()>> {
-        match caught(|| self.event.is_done()) {
-            Ok(false) => None,
-            Ok(true) => {
-                self.reached.store(true, Ordering::Release);
-                Some(Ok(()))
-            }
-            Err(error) => Some(Err(error)),
-        }
-    }
-}
+use crate::keeper::Mark;
 
 /// The rows and columns of a rectangle in an allocation.
 pub(crate) type Area = (Range<usize>, Range<usize>);

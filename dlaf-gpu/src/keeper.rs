@@ -6,17 +6,42 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crate::driver::Driver;
-use crate::hazards::Mark;
+use dlaf_pool::Lease;
+
+use crate::driver::{Driver, Event, caught};
 use crate::{Error, Result};
 
 /// The pause between polls that found nothing. Dependent launches never wait for it.
 const NAP: Duration = Duration::from_micros(25);
+
+/// The point in a stream just after a launch.
+pub(crate) struct Mark {
+    pub stream: u64,
+    /// Larger for later marks of the stream.
+    pub time: u64,
+    pub event: Lease<(), Kept<dyn Event>>,
+    pub reached: AtomicBool,
+}
+
+impl Mark {
+    /// Nothing while the launch runs. After an error, nobody knows whether it still does.
+    pub fn poll(&self) -> Option<Result<()>> {
+        match caught(|| self.event.is_done()) {
+            Ok(false) => None,
+            Ok(true) => {
+                self.reached.store(true, Ordering::Release);
+                Some(Ok(()))
+            }
+            Err(error) => Some(Err(error)),
+        }
+    }
+}
 
 type Done = Box<dyn FnOnce(Result<()>) + Send>;
 

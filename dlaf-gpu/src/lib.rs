@@ -4,7 +4,7 @@
 //! changes with it; programs should depend on `dlaf`.
 //!
 //! - A [`Device`] has pools of memory and streams, and one thread that polls its events and frees.
-//! - [`Streams::launch`] queues an [`Op`] and returns at once. Launches whose blocks overlap run in
+//! - [`Streams::launch`] queues a [`Routine`] and returns at once. Launches whose blocks overlap run in
 //!   the order in which they were queued, whatever streams they are on.
 //! - Only a [`Platform`] calls CUDA. All the rest also runs on the tests' stand-in.
 // Without a platform, much of it has no caller.
@@ -15,12 +15,13 @@ mod conformance;
 #[cfg_attr(not(feature = "cuda"), path = "unbuilt.rs")]
 mod cuda;
 mod device;
-mod diagonals;
 mod driver;
+mod error;
 mod hazards;
 mod keeper;
 mod memory;
 mod op;
+mod platform;
 mod report;
 mod rules;
 #[cfg(any(test, feature = "stand-in"))]
@@ -30,24 +31,13 @@ mod streams;
 use std::sync::Arc;
 
 pub use device::Device;
-pub use diagonals::Diagonals;
-pub use driver::Platform;
+use dlaf_block::Diagonals;
+pub use error::{Error, Result};
 pub use memory::{Block, Pinned};
-pub use op::{Kind, Op, Operand, Side, Total, Triangle};
-pub use report::{Report, Survey};
-pub use streams::{Completion, Lane, Streams};
-
-/// Why a device cannot do something.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Error {
-    /// An allocation of this many bytes was refused.
-    OutOfMemory(usize),
-    /// Anything else, in words for the user.
-    Failed(String),
-}
-
-/// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
+pub use op::{Kind, Operand, Routine, Side, Uplo};
+pub use platform::Platform;
+pub use report::Report;
+pub use streams::{Completion, StreamRole, Streams};
 
 /// The GPUs of this node. Nothing is loaded before they are counted.
 pub fn cuda() -> Arc<dyn Platform> {

@@ -1,8 +1,7 @@
 //! What a device can do with dense, column-major blocks.
 
+use dlaf_block::{Diagonals, Total};
 use num_complex::Complex;
-
-use crate::Diagonals;
 
 /// The scalar type of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +43,7 @@ pub struct Operand<B> {
 /// A triangle of a square block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Triangle {
+pub enum Uplo {
     Lower,
     Upper,
 }
@@ -57,38 +56,12 @@ pub enum Side {
     Right,
 }
 
-/// How magnitudes are put together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Total {
-    Sum,
-    SumOfSquares,
-    Largest,
-}
-
-impl Total {
-    /// What an entry gives.
-    pub fn term(self, entry: Complex<f64>) -> f64 {
-        // `hypot` would hide a NaN beside an infinity.
-        match self == Self::SumOfSquares || entry.is_nan() {
-            true => entry.norm_sqr(),
-            false if entry.im == 0.0 => entry.re.abs(),
-            false => entry.norm(),
-        }
-    }
-
-    /// Two terms or totals as one.
-    pub fn join(self, a: f64, b: f64) -> f64 {
-        if self == Self::Largest && !(a + b).is_nan() { a.max(b) } else { a + b }
-    }
-}
-
 /// One launch. It is refused unless its blocks fit each other, are not empty and have one scalar
 /// type, and what it writes overlaps nothing else of its own. Where beta is 0, the old entries are
 /// not read.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
-pub enum Op<B> {
+pub enum Routine<B> {
     /// `Y := alpha·X + beta·Y` on the entries `within`. Without X, its entries count as 1.
     ///
     /// A term whose factor is 0 is left out, a factor of 1 is not applied, and a real one is
@@ -102,7 +75,7 @@ pub enum Op<B> {
     },
     /// Clears the imaginary parts of the main diagonal.
     RealDiagonal { y: B },
-    /// Reports a [`Survey`](crate::Survey) of the entries `within`. With `real_edge`, the imaginary parts on the
+    /// Reports a [`Survey`](dlaf_block::Survey) of the entries `within`. With `real_edge`, the imaginary parts on the
     /// first of those diagonals count as zero.
     Survey { x: Operand<B>, within: Diagonals, real_edge: bool },
     /// Reports for each column the total of `|scale·x|` over the same entries. It is computed in
@@ -112,12 +85,12 @@ pub enum Op<B> {
     Gemm { alpha: f64, a: Operand<B>, b: Operand<B>, beta: f64, c: B },
     /// `C += alpha·A·Bᴴ`, or `alpha·Aᴴ·B` if `adjoint`, in one triangle. The product is Hermitian.
     /// The imaginary parts of the diagonal are cleared.
-    Herkx { alpha: f64, a: B, b: B, adjoint: bool, c: B, triangle: Triangle },
+    Herkx { alpha: f64, a: B, b: B, adjoint: bool, c: B, triangle: Uplo },
     /// `X := A⁻¹·X` or `X·A⁻¹`. The triangle is that of A's block as it is stored. With `unit`, its
     /// diagonal is not read and counts as ones.
-    Trsm { side: Side, a: Operand<B>, triangle: Triangle, unit: bool, x: B },
+    Trsm { side: Side, a: Operand<B>, triangle: Uplo, unit: bool, x: B },
     /// Cholesky in one triangle, which leaves the other as it was. Reports LAPACK's `info`.
-    Potrf { a: B, triangle: Triangle },
+    Potrf { a: B, triangle: Uplo },
     /// Householder QR as in LAPACK. The τ go on the diagonal of `taus`, a square of order
     /// `min(m, n)` whose other entries stay. Reports LAPACK's `info`.
     Geqrf { a: B, taus: B },
@@ -133,7 +106,7 @@ impl<B> Operand<B> {
     }
 }
 
-impl<B> Op<B> {
+impl<B> Routine<B> {
     /// What it is called in a timeline.
     pub fn name(&self) -> &'static str {
         match self {
@@ -161,21 +134,23 @@ impl<B> Op<B> {
     }
 
     /// The same on other blocks. `f` is told whether the block is written.
-    pub fn map<C>(self, mut f: impl FnMut(B, bool) -> C) -> Op<C> {
+    pub fn map<C>(self, mut f: impl FnMut(B, bool) -> C) -> Routine<C> {
         let f = &mut f;
         match self {
             Self::Combine { alpha, x, beta, y, within } => {
-                Op::Combine { alpha, x: x.map(|x| x.map(f)), beta, y: f(y, true), within }
+                Routine::Combine { alpha, x: x.map(|x| x.map(f)), beta, y: f(y, true), within }
             }
-            Self::RealDiagonal { y } => Op::RealDiagonal { y: f(y, true) },
-            Self::Survey { x, within, real_edge } => Op::Survey { x: x.map(f), within, real_edge },
+            Self::RealDiagonal { y } => Routine::RealDiagonal { y: f(y, true) },
+            Self::Survey { x, within, real_edge } => {
+                Routine::Survey { x: x.map(f), within, real_edge }
+            }
             Self::ColumnSums { x, within, real_edge, scale, total } => {
-                Op::ColumnSums { x: x.map(f), within, real_edge, scale, total }
+                Routine::ColumnSums { x: x.map(f), within, real_edge, scale, total }
             }
             Self::Gemm { alpha, a, b, beta, c } => {
-                Op::Gemm { alpha, a: a.map(f), b: b.map(f), beta, c: f(c, true) }
+                Routine::Gemm { alpha, a: a.map(f), b: b.map(f), beta, c: f(c, true) }
             }
-            Self::Herkx { alpha, a, b, adjoint, c, triangle } => Op::Herkx {
+            Self::Herkx { alpha, a, b, adjoint, c, triangle } => Routine::Herkx {
                 alpha,
                 a: f(a, false),
                 b: f(b, false),
@@ -184,10 +159,10 @@ impl<B> Op<B> {
                 triangle,
             },
             Self::Trsm { side, a, triangle, unit, x } => {
-                Op::Trsm { side, a: a.map(f), triangle, unit, x: f(x, true) }
+                Routine::Trsm { side, a: a.map(f), triangle, unit, x: f(x, true) }
             }
-            Self::Potrf { a, triangle } => Op::Potrf { a: f(a, true), triangle },
-            Self::Geqrf { a, taus } => Op::Geqrf { a: f(a, true), taus: f(taus, true) },
+            Self::Potrf { a, triangle } => Routine::Potrf { a: f(a, true), triangle },
+            Self::Geqrf { a, taus } => Routine::Geqrf { a: f(a, true), taus: f(taus, true) },
         }
     }
 }

@@ -1,17 +1,6 @@
 //! What operations find out for the host.
 
-/// What a look at each entry of a block has found. Each position is the first by columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Survey {
-    /// The largest finite magnitude of a real or imaginary part.
-    pub largest: f64,
-    /// An entry with a part that is NaN or infinite.
-    pub not_finite: Option<(usize, usize)>,
-    /// An entry of the first diagonal that is zero.
-    pub zero: Option<(usize, usize)>,
-    /// An entry of the first diagonal whose real part is not positive and finite.
-    pub not_positive: Option<(usize, usize)>,
-}
+use dlaf_block::Survey;
 
 /// The 64-bit words that an operation leaves for the host. They start as zeros.
 #[derive(Clone, Debug, Default)]

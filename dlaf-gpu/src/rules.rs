@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::hazards::overlap;
-use crate::{Block, Device, Error, Op, Operand, Result, Side};
+use crate::{Block, Device, Error, Operand, Result, Routine, Side};
 
 /// Fails unless the blocks are of this device and of one type, none is empty, and one that is written
 /// overlaps no other. Each comes with whether it is written.
@@ -33,7 +33,7 @@ pub(crate) fn check_blocks(device: &Device, name: &str, blocks: &[(Block, bool)]
 }
 
 /// Fails unless the sizes of the blocks fit each other, and the device can read them as is asked.
-pub(crate) fn check_operation(op: &Op<Block>) -> Result<()> {
+pub(crate) fn check_operation(op: &Routine<Block>) -> Result<()> {
     let refuse = |reason: &str| Err(refusal(op.name(), reason));
     if !sizes_fit(op) {
         let mut sizes = Vec::new();
@@ -42,9 +42,13 @@ pub(crate) fn check_operation(op: &Op<Block>) -> Result<()> {
     }
     let only_conjugated = |x: &Operand<Block>| x.conjugate && !x.transposed;
     match op {
-        Op::Gemm { a, b, .. } if only_conjugated(a) || only_conjugated(b) => refuse(CONJUGATION),
-        Op::Trsm { a, .. } if only_conjugated(a) => refuse(CONJUGATION),
-        Op::Combine { within, .. } | Op::Survey { within, .. } | Op::ColumnSums { within, .. }
+        Routine::Gemm { a, b, .. } if only_conjugated(a) || only_conjugated(b) => {
+            refuse(CONJUGATION)
+        }
+        Routine::Trsm { a, .. } if only_conjugated(a) => refuse(CONJUGATION),
+        Routine::Combine { within, .. }
+        | Routine::Survey { within, .. }
+        | Routine::ColumnSums { within, .. }
             if !within.is_far_from_overflow() =>
         {
             refuse("its diagonals are out of range")
@@ -59,22 +63,22 @@ pub(crate) fn refusal(name: &str, reason: &str) -> Error {
     Error::Failed(format!("{name} cannot run on the device: {reason}"))
 }
 
-fn sizes_fit(op: &Op<Block>) -> bool {
+fn sizes_fit(op: &Routine<Block>) -> bool {
     let square = |order| (order, order);
     match op {
-        Op::RealDiagonal { .. } | Op::Survey { .. } | Op::ColumnSums { .. } => true,
-        Op::Combine { x, y, .. } => x.as_ref().is_none_or(|x| dim_as_read(x) == y.dim()),
-        Op::Gemm { a, b, c, .. } => {
+        Routine::RealDiagonal { .. } | Routine::Survey { .. } | Routine::ColumnSums { .. } => true,
+        Routine::Combine { x, y, .. } => x.as_ref().is_none_or(|x| dim_as_read(x) == y.dim()),
+        Routine::Gemm { a, b, c, .. } => {
             let ((rows, cols), depth) = (c.dim(), dim_as_read(a).1);
             dim_as_read(a) == (rows, depth) && dim_as_read(b) == (depth, cols)
         }
-        Op::Herkx { a, b, adjoint, c, .. } => {
+        Routine::Herkx { a, b, adjoint, c, .. } => {
             a.dim() == b.dim() && c.dim() == square(if *adjoint { a.dim().1 } else { a.dim().0 })
         }
-        Op::Trsm { side: Side::Left, a, x, .. } => a.block.dim() == square(x.dim().0),
-        Op::Trsm { side: Side::Right, a, x, .. } => a.block.dim() == square(x.dim().1),
-        Op::Potrf { a, .. } => a.dim() == square(a.dim().0),
-        Op::Geqrf { a, taus } => taus.dim() == square(a.dim().0.min(a.dim().1)),
+        Routine::Trsm { side: Side::Left, a, x, .. } => a.block.dim() == square(x.dim().0),
+        Routine::Trsm { side: Side::Right, a, x, .. } => a.block.dim() == square(x.dim().1),
+        Routine::Potrf { a, .. } => a.dim() == square(a.dim().0),
+        Routine::Geqrf { a, taus } => taus.dim() == square(a.dim().0.min(a.dim().1)),
     }
 }
 

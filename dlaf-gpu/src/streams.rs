@@ -13,9 +13,9 @@ use parking_lot::Mutex;
 
 use crate::device::Role;
 use crate::driver::{Extras, Space, Stream, Way, caught};
-use crate::hazards::Mark;
 use crate::keeper::Kept;
-use crate::{Block, Device, Diagonals, Error, Kind, Op, Pinned, Report, Result, rules};
+use crate::keeper::Mark;
+use crate::{Block, Device, Diagonals, Error, Kind, Pinned, Report, Result, Routine, rules};
 
 /// With more than one, the tail of a kernel overlaps the start of the next.
 const BULK_STREAMS: usize = 3;
@@ -27,7 +27,7 @@ const FIRST_BULK: usize = 3;
 
 /// Which stream a launch goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
+pub enum StreamRole {
     /// The one with high priority.
     Critical,
     /// One of several others. Launches with the same number share one.
@@ -69,8 +69,8 @@ impl Streams {
     }
 
     /// Queues an operation, after all that have been queued on the entries that it touches.
-    /// One that breaks the rules of [`Op`] is an error, and queues nothing.
-    pub fn launch(&self, lane: Lane, op: Op<Block>) -> Result<Completion> {
+    /// One that breaks the rules of [`Routine`] is an error, and queues nothing.
+    pub fn launch(&self, role: StreamRole, op: Routine<Block>) -> Result<Completion> {
         rules::check_operation(&op)?;
         let report_words = op.report_words(Block::dim);
         let mut blocks = Vec::new();
@@ -80,9 +80,9 @@ impl Streams {
             raw
         });
         let kind = blocks[0].0.buffer.kind;
-        let slot = match lane {
-            Lane::Critical => (CRITICAL, Role::Critical),
-            Lane::Bulk(number) => (FIRST_BULK + number % BULK_STREAMS, Role::Bulk),
+        let slot = match role {
+            StreamRole::Critical => (CRITICAL, Role::Critical),
+            StreamRole::Bulk(number) => (FIRST_BULK + number % BULK_STREAMS, Role::Bulk),
         };
         self.enqueue(op.name(), slot, blocks, |stream, held| {
             let workspace_bytes = self.device.finding_room(|| stream.workspace(kind, &op))?;
@@ -103,7 +103,7 @@ impl Streams {
             held.others.push(Box::new(words));
             held.report = Some((landing, report_words));
             let (alpha, beta) = (Complex::ZERO, Complex::ZERO);
-            let clear = Op::Combine { alpha, x: None, beta, y, within: Diagonals::ALL };
+            let clear = Routine::Combine { alpha, x: None, beta, y, within: Diagonals::ALL };
             // SAFETY: as above.
             unsafe {
                 stream.launch(Kind::F64, &clear, Extras::default())?;

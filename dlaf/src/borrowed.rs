@@ -3,14 +3,12 @@
 
 use std::ptr::NonNull;
 
-use dlaf_gpu::Diagonals;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use crate::call::{Call, Change, Request};
-use crate::kernel::Blend;
 use crate::matrix::{Axis, Role, Tile};
-use crate::view::{View, blend, chunks};
-use crate::{Error, Grid, Matrix, Result, Scalar, Tiling, Uplo};
+use crate::ops::{Blend, Diagonals, View, blend, chunks};
+use crate::{Error, Grid, Matrix, Result, Scalar, ScalarType, Tiling, Uplo};
 
 /// Where in a block-cyclic array the entries of a matrix are. By default it has the matrix's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +42,7 @@ impl Region {
     }
 
     /// The array's rows and columns, up to the region's last.
-    fn axes<T: Scalar>(self, grid: &Grid, size: (usize, usize)) -> Result<(Axis, Axis)> {
+    fn axes(self, grid: &Grid, scalar: ScalarType, size: (usize, usize)) -> Result<(Axis, Axis)> {
         const ADDRESSES: usize = 1 << 48;
         let end =
             |offset: usize, len: usize| offset.checked_add(len).filter(|&end| end < ADDRESSES);
@@ -53,7 +51,7 @@ impl Region {
             Error::invalid(format!("offset {:?} is beyond any array", self.offset))
         })?;
         self.tiling.require_block_size()?;
-        self.tiling.axes::<T>(grid, end)
+        self.tiling.axes(grid, scalar, end)
     }
 }
 
@@ -101,13 +99,13 @@ impl<T: Scalar> Matrix<T> {
             (local.as_ptr().cast_mut(), local.dim(), local.strides()),
         );
         let mut request = Request::new(grid, "copy_from_block_cyclic");
-        let (part, contents) = (Change::of(Role::Opaque), self.contents());
+        let (part, contents) = (Change::of(Role::Opaque), self.any.contents());
         let change = match region.triangle {
             _ if region.columns < self.size().1 => part.leaving(contents),
             Some(uplo) => part.leaving(contents.given(uplo)),
             None => Change::overwrite(),
         };
-        let matrix = request.write("the matrix", self, change);
+        let matrix = request.write("the matrix", &mut self.any, change);
         // SAFETY: `local` is borrowed until this returns, and is only read.
         unsafe { transfer(request, (region, loan), View::from(matrix), Way::In) }
     }
@@ -130,7 +128,7 @@ impl<T: Scalar> Matrix<T> {
             (local.as_mut_ptr(), local.dim(), local.strides()),
         );
         let mut request = Request::new(grid, "copy_to_block_cyclic");
-        let matrix = View::from(request.read("the matrix", self, Role::Opaque));
+        let matrix = View::from(request.read("the matrix", &self.any, Role::Opaque));
         // SAFETY: `local` is borrowed exclusively until this returns.
         unsafe { transfer(request, (region, loan), matrix, Way::Out) }
     }
@@ -143,24 +141,25 @@ enum Way {
 }
 
 /// This rank's part of the array, which has been found large enough.
-struct Loan<T> {
-    start: *mut T,
+struct Loan {
+    start: *mut u8,
+    scalar: ScalarType,
     stride: usize,
     rows: Axis,
     cols: Axis,
 }
 
 // SAFETY: it stands for a borrowed view of scalars, which may be sent.
-unsafe impl<T: Scalar> Send for Loan<T> {}
+unsafe impl Send for Loan {}
 
-impl<T: Scalar> Loan<T> {
-    fn new(
+impl Loan {
+    fn new<T: Scalar>(
         grid: &Grid,
         region: Region,
         size: (usize, usize),
         (start, dim, strides): (*mut T, (usize, usize), &[isize]),
     ) -> Result<Self> {
-        let (rows, cols) = region.axes::<T>(grid, size)?;
+        let (rows, cols) = region.axes(grid, T::TYPE, size)?;
         let (rank, needed) = (grid.rank(), (rows.local_len(), cols.local_len()));
         let used = rows.part(region.offset.0..rows.len()).local().len()
             * cols.part(region.offset.1..cols.len()).local().len()
@@ -177,20 +176,20 @@ impl<T: Scalar> Loan<T> {
                 "the array's part on rank {rank} is not column-major"
             )));
         }
-        Ok(Self { start, stride: stride as usize, rows, cols })
+        Ok(Self { start: start.cast(), scalar: T::TYPE, stride: stride as usize, rows, cols })
     }
 
     /// # Safety
     ///
     /// The array is still borrowed, and views that are written do not overlap.
-    unsafe fn view(&self, rows: Axis, cols: Axis) -> View<T> {
+    unsafe fn view(&self, rows: Axis, cols: Axis) -> View {
         let dim = (rows.local_len(), cols.local_len());
         let block = rows.local().next().zip(cols.local().next()).map(|(i, j)| {
             let (i, j) = (self.rows.local_range(i), self.cols.local_range(j));
             // SAFETY: `new` has checked that the block lies in the array.
             unsafe {
-                let start = self.start.add(i.start + j.start * self.stride);
-                Tile::borrowed(NonNull::new_unchecked(start), dim, self.stride)
+                let start = self.start.add((i.start + j.start * self.stride) * self.scalar.bytes());
+                Tile::borrowed(NonNull::new_unchecked(start), self.scalar, dim, self.stride)
             }
         });
         View::over(rows, cols, block)
@@ -202,10 +201,10 @@ impl<T: Scalar> Loan<T> {
 /// # Safety
 ///
 /// The array stays borrowed meanwhile, and exclusively if it is written.
-unsafe fn transfer<T: Scalar>(
+unsafe fn transfer(
     mut request: Request,
-    (region, loan): (Region, Result<Loan<T>>),
-    matrix: View<T>,
+    (region, loan): (Region, Result<Loan>),
+    matrix: View,
     way: Way,
 ) -> Result<()> {
     request.choice("region", region);
@@ -224,7 +223,7 @@ unsafe fn transfer<T: Scalar>(
         }
         let (top, left) = region.offset;
         let array = (loan.rows.part(top..loan.rows.len()), loan.cols.part(left..loan.cols.len()));
-        for (rows, cols) in chunks::<T>([array, (matrix.rows, matrix.cols)], within) {
+        for (rows, cols) in chunks(&call, [array, (matrix.rows, matrix.cols)], within) {
             call.next_step().await;
             // SAFETY: the chunks are disjoint, and the caller answers for the borrow.
             let array =

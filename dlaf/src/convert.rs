@@ -6,10 +6,11 @@ use ndarray::{Array2, ArrayView2, ShapeBuilder, s};
 use parking_lot::Mutex;
 
 use crate::call::{Change, Request};
-use crate::matrix::{Role, Undo};
+use crate::matrix::{AnyMatrix, Held, Role, Span, Undo};
+use crate::ops::{Blend, View, redistribute};
+use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
-use crate::view::{View, redistribute};
-use crate::{Device, Error, Grid, Matrix, Result, Scalar, Tiling, kernel, node};
+use crate::{Device, Error, Grid, Matrix, Result, Scalar, Tiling};
 
 impl<T: Scalar> Matrix<T> {
     /// A matrix with the entries of `whole`, which every rank has. Otherwise like
@@ -21,12 +22,17 @@ impl<T: Scalar> Matrix<T> {
     /// Like [`Matrix::from_array`], with a chosen block size or source rank.
     pub fn from_array_with(grid: &Grid, tiling: Tiling, whole: ArrayView2<T>) -> Result<Self> {
         let mut matrix = Self::blank(grid, whole.dim(), tiling)?;
-        matrix.overwrite(|i, j, block| kernel::copy(whole.slice(s![i.range(), j.range()]), block));
+        matrix.any.overwrite(|i, j, block| {
+            dlaf_kernels::copy(whole.slice(s![i.range(), j.range()]), block)
+        });
         Ok(matrix)
     }
 
     /// A matrix of `size`, from this rank's part of it as ScaLAPACK stores it: the entries in
     /// [`Matrix::local_rows`] and [`Matrix::local_cols`]. Collective, and blocks.
+    ///
+    /// The first tile is a whole one. So for the entries of a [`Matrix::part`] that starts inside a
+    /// tile, take the local array of a copy of it.
     ///
     /// # Errors
     ///
@@ -55,7 +61,7 @@ impl<T: Scalar> Matrix<T> {
         // A part in other blocks often has the same shape, and would be taken in the wrong order.
         let stated = if grid.shape() == (1, 1) { Ok(()) } else { tiling.require_block_size() };
         let made = stated.and_then(|()| Self::blank(grid, size, tiling)).and_then(|mut matrix| {
-            let (rows, cols) = (matrix.rows, matrix.cols);
+            let (rows, cols) = (matrix.any.rows, matrix.any.cols);
             let (found, expected) = (part.dim(), (rows.local_len(), cols.local_len()));
             if found != expected {
                 let matrix = format!("the part on rank {}", grid.rank());
@@ -66,8 +72,8 @@ impl<T: Scalar> Matrix<T> {
                     other: "its tiling".into(),
                 });
             }
-            matrix.overwrite(|i, j, block| {
-                kernel::copy(part.slice(s![rows.local_range(i), cols.local_range(j)]), block);
+            matrix.any.overwrite(|i, j, block| {
+                dlaf_kernels::copy(part.slice(s![rows.local_range(i), cols.local_range(j)]), block);
             });
             matrix.allocated()
         });
@@ -82,15 +88,15 @@ impl<T: Scalar> Matrix<T> {
     ///
     /// The error of that call, or [`Error::OutOfMemory`].
     pub fn to_local_array(&self) -> Result<Array2<T>> {
-        let mut part = zeros((self.rows.local_len(), self.cols.local_len()))?;
-        self.inspect(|i, j, block| {
-            let (rows, cols) = (self.rows.local_range(i), self.cols.local_range(j));
-            kernel::copy(block, part.slice_mut(s![rows, cols]));
+        let (rows, cols) = (self.any.rows, self.any.cols);
+        let mut part = zeros((rows.local_len(), cols.local_len()))?;
+        self.any.inspect(|i, j, block| {
+            dlaf_kernels::copy(block, part.slice_mut(s![rows.local_range(i), cols.local_range(j)]));
         })?;
         Ok(part)
     }
 
-    /// A copy on `device`, with the same tiling. Collective; returns at once, and later calls
+    /// A copy on `device`, with the same block size and source rank. Collective; returns at once, and later calls
     /// take each tile of the copy as it arrives. [`Matrix::pending`] tells when all have.
     ///
     /// # Errors
@@ -109,14 +115,7 @@ impl<T: Scalar> Matrix<T> {
     /// # Ok::<(), dlaf::Error>(())
     /// ```
     pub fn to_device(&self, grid: &mut Grid, device: &Device) -> Result<Self> {
-        let mut copy = Self::blank_on(device, self.family(), (self.rows, self.cols))?;
-        let mut request = Request::new(grid, "to_device");
-        let from = View::from(request.read("the matrix", self, Role::Opaque));
-        let made = Change::overwrite().leaving(self.contents()).undo(Undo::Never);
-        let to = View::from(request.write("the copy", &mut copy, made));
-        let _ = request
-            .start(async move |call| redistribute(&call, kernel::Blend::COPY, &from, &to).await);
-        Ok(copy)
+        copy_to(grid, &self.any, device).map(Self::of)
     }
 
     /// The whole matrix, column-major, on every rank. Collective, and blocks.
@@ -126,39 +125,59 @@ impl<T: Scalar> Matrix<T> {
     /// The error of the call that wrote the matrix last, or [`Error::OutOfMemory`].
     pub fn to_array(&self, grid: &mut Grid) -> Result<Array2<T>> {
         let mut request = Request::new(grid, "to_array");
-        let a = View::from(request.read("the matrix", self, Role::Opaque));
+        let a = View::from(request.read("the matrix", &self.any, Role::Opaque));
         let whole = zeros(self.size()).unwrap_or_else(|error| {
             request.require(Err(error));
             Array2::zeros((0, 0))
         });
         let whole = Arc::new(Mutex::new(whole));
         let target = Arc::clone(&whole);
-        let gathered = request.start(async move |call| {
-            for j in a.cols.spans() {
-                call.next_step().await;
-                let column = a.part(0..a.rows.len(), j.range()).here(&call);
-                for (i, j, tile) in column.spread_everywhere(&call).tiles() {
-                    let target = Arc::clone(&target);
-                    call.compute(Bulk, tile.read(), move |tile, _| {
-                        kernel::copy(
-                            tile.block(),
-                            target.lock().slice_mut(s![i.range(), j.range()]),
-                        );
-                        Ok(())
-                    });
-                }
-            }
-        });
-        gathered.wait()?;
+        let place = move |i: Span, j: Span, tile: &Held<false>| {
+            dlaf_kernels::copy(
+                tile.block::<T>(),
+                target.lock().slice_mut(s![i.range(), j.range()]),
+            );
+        };
+        show_to_all(request, a, Arc::new(place))?;
         Ok(std::mem::replace(&mut whole.lock(), Array2::zeros((0, 0))))
     }
+}
+
+fn copy_to(grid: &mut Grid, a: &AnyMatrix, device: &Device) -> Result<AnyMatrix> {
+    let axes = (a.rows.in_blocks(a.rows.block), a.cols.in_blocks(a.cols.block));
+    let mut copy = AnyMatrix::blank(device, a.family(), a.scalar, axes)?;
+    let mut request = Request::new(grid, "to_device");
+    let from = View::from(request.read("the matrix", a, Role::Opaque));
+    let made = Change::overwrite().leaving(a.contents()).undo(Undo::Never);
+    let to = View::from(request.write("the copy", &mut copy, made));
+    let _ = request.start(async move |call| redistribute(&call, Blend::COPY, &from, &to).await);
+    Ok(copy)
+}
+
+type Look = dyn Fn(Span, Span, &Held<false>) + Send + Sync;
+
+/// Has every rank look at every tile, on the host.
+fn show_to_all(request: Request, a: View, look: Arc<Look>) -> Result<()> {
+    let shown = request.start(async move |call| {
+        for j in a.cols.spans() {
+            call.next_step().await;
+            for (i, j, tile) in a.in_cols(j.range()).here(&call).spread_everywhere(&call).tiles() {
+                let look = Arc::clone(&look);
+                call.compute(TaskKind::Copy.at(Bulk), tile.read(), move |tile, _| {
+                    look(i, j, tile);
+                    Ok(())
+                });
+            }
+        }
+    });
+    shown.wait()
 }
 
 fn zeros<T: Scalar>(dim: (usize, usize)) -> Result<Array2<T>> {
     let (len, mut entries) = (dim.0 * dim.1, Vec::new());
     let bytes = len * size_of::<T>();
-    node::with_room(bytes, || entries.try_reserve_exact(len))?
+    dlaf_node::with_room(bytes, || entries.try_reserve_exact(len))?
         .map_err(|_| Error::out_of_memory(bytes as u128))?;
-    node::commit(bytes, |chunk| entries.resize(chunk.end / size_of::<T>(), T::zero()))?;
+    dlaf_node::commit(bytes, |chunk| entries.resize(chunk.end / size_of::<T>(), T::zero()))?;
     Ok(Array2::from_shape_vec(dim.f(), entries).expect("the lengths match"))
 }

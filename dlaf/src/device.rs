@@ -6,10 +6,11 @@ use std::sync::{Arc, Once, OnceLock};
 
 use dlaf_comm::Origin;
 pub(crate) use dlaf_gpu::Device as Gpu;
-use dlaf_gpu::Platform;
+use dlaf_gpu::{Kind, Platform, StreamRole, Streams};
 
-use crate::task::Disturbance;
-use crate::{Error, Result};
+use crate::task::{Disturbance, Urgency};
+use crate::tuning::{self, Tuning};
+use crate::{Error, Result, ScalarType};
 
 /// The host, or a GPU from [`Runtime::gpu`](crate::Runtime::gpu).
 ///
@@ -26,11 +27,52 @@ impl Device {
     pub fn is_gpu(&self) -> bool {
         self.0.is_some()
     }
+
+    /// Fails unless there is room for temporaries. A GPU says so itself, when they are made.
+    pub(crate) fn check_free_memory(&self, bytes: usize) -> Result<()> {
+        if self.is_gpu() { Ok(()) } else { Ok(dlaf_node::check_free_memory(bytes)?) }
+    }
+
+    pub(crate) fn tuning(&self) -> &'static Tuning {
+        if self.is_gpu() { &tuning::GPU } else { &tuning::HOST }
+    }
 }
 
 impl fmt::Debug for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.pad(&self.0.as_ref().map_or("host".into(), Gpu::name))
+    }
+}
+
+pub(crate) fn kind_of(scalar: ScalarType) -> Kind {
+    match scalar {
+        ScalarType::F32 => Kind::F32,
+        ScalarType::F64 => Kind::F64,
+        ScalarType::ComplexF32 => Kind::ComplexF32,
+        ScalarType::ComplexF64 => Kind::ComplexF64,
+    }
+}
+
+/// A call's streams on each GPU that it uses.
+#[derive(Default)]
+pub(crate) struct Launches {
+    streams: Vec<(Gpu, Arc<Streams>)>,
+    bulk: usize,
+}
+
+impl Launches {
+    pub fn streams(&mut self, gpu: &Gpu) -> Arc<Streams> {
+        let index = self.streams.iter().position(|(known, _)| known == gpu).unwrap_or_else(|| {
+            self.streams.push((gpu.clone(), Arc::new(Streams::new(gpu))));
+            self.streams.len() - 1
+        });
+        Arc::clone(&self.streams[index].1)
+    }
+
+    /// Bulk work takes turns at its streams.
+    pub fn next_role(&mut self, urgency: Urgency) -> StreamRole {
+        self.bulk += usize::from(urgency == Urgency::Bulk);
+        if urgency == Urgency::Bulk { StreamRole::Bulk(self.bulk) } else { StreamRole::Critical }
     }
 }
 

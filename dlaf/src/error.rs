@@ -205,6 +205,16 @@ impl From<dlaf_gpu::Error> for Error {
     }
 }
 
+#[doc(hidden)]
+impl From<dlaf_node::Error> for Error {
+    fn from(error: dlaf_node::Error) -> Self {
+        match error {
+            dlaf_node::Error::OutOfMemory(bytes) => Self::out_of_memory(bytes),
+            dlaf_node::Error::System(reason) => Self::System { reason },
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidArgument { reason: reason.into() }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use dlaf_comm::{Line, Order, Shape};
+use dlaf_node::{Capacity, Node, digest};
 use parking_lot::Mutex;
 
-use crate::node::{Capacity, Node, digest};
 use crate::services::Services;
 use crate::{Device, Error, Result};
 

@@ -35,6 +35,15 @@ mod io;
 #[cfg(feature = "internal-measuring")]
 #[doc(hidden)]
 pub mod measuring;
+#[cfg(feature = "internal-testing")]
+#[doc(hidden)]
+pub mod testing;
+
+mod runtime;
+
+mod ops;
+
+mod backend;
 
 mod view;
 
@@ -43,20 +52,17 @@ mod call;
 mod matrix;
 
 mod grid;
-mod runtime;
 mod services;
 
-mod kernel;
+mod device;
 
 mod task;
 
-mod device;
+mod area;
 mod error;
-mod node;
+mod kernel;
 mod scalar;
-#[cfg(feature = "internal-testing")]
-#[doc(hidden)]
-pub mod testing;
+mod tuning;
 
 pub use algorithms::{
     BandSize, Diagonal, Norm, Op, ProblemType, Reflectors, Side, Triangular, add, cholesky,
@@ -76,7 +82,7 @@ pub use error::{Error, Result};
 pub use grid::{Grid, RankOrder};
 pub use io::{FileInfo, FileWriter, MatrixFile};
 pub use kernel::Kernel;
-pub use matrix::{Matrix, Tiling, Uplo};
+pub use matrix::{Matrix, Part, PartMut, Tiling, Uplo};
 pub use num_complex::Complex;
 pub use runtime::{Runtime, RuntimeOptions};
 pub use scalar::{Scalar, ScalarType};

@@ -4,14 +4,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::call::{Change, Request};
-use crate::kernel::{Operand, Outline, Side};
-use crate::matrix::Role;
-use crate::matrix::Tile;
+use dlaf_kernels::{Operand, Outline, Packing};
+
+use crate::call::{Call, Change, Request};
+use crate::matrix::{AnyMatrix, Held, Role, Span, Tile};
 use crate::ndarray::{Array2, ShapeBuilder};
+use crate::ops::{Diagonals, View, chunks, copy};
+use crate::scalar::{real, typed};
+use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
-use crate::view::{Diagonals, View, chunks, copy};
-use crate::{Device, Error, Grid, Matrix, Pending, Result, Scalar};
+use crate::{Error, Grid, Matrix, Pending, Result, Scalar, ScalarType};
 
 /// This rank's tasks, messages, bytes sent and bytes received, since the grid's runtime started.
 pub fn counts(grid: &Grid) -> [u64; 4] {
@@ -24,31 +26,37 @@ pub fn counts(grid: &Grid) -> [u64; 4] {
 
 /// What a task of a trailing update does, for square tiles of some order.
 pub fn tile_update<T: Scalar>(grid: &Grid, order: usize) -> Result<impl FnMut() + use<T>> {
-    let (kernels, ones) = (grid.family.services.kernels.clone(), Array2::ones((order, order).f()));
-    let pack = |side| -> Result<_> {
-        let format = kernels.format::<T>(side, order, order);
-        let mut packed = kernels.scratch::<T>(format.size())?;
-        format.pack(Operand::<T>::new(ones.view(), false), 0, packed.slice(format.size()));
-        Ok((packed, format.size()))
-    };
-    let ((mut left, left_size), (mut right, right_size)) = (pack(Side::Left)?, pack(Side::Right)?);
-    let c = Tile::<T>::carve([(order, order)].into_iter())?;
-    let mut c = c[0].write().wait()?;
-    Ok(move || {
-        let operands = (&*left.slice(left_size), &*right.slice(right_size), order);
-        let _ = kernels.update(1.0, operands, c.block_mut(), Outline::WHOLE);
+    tile_update_in(grid, T::TYPE, order)
+}
+
+fn tile_update_in(grid: &Grid, scalar: ScalarType, order: usize) -> Result<Box<dyn FnMut()>> {
+    let kernels = grid.family.services.kernels.clone();
+    let mut c = Tile::carve(scalar, [(order, order)].into_iter())?[0].write().wait()?;
+    typed!(scalar, T => {
+        let ones = Array2::from_elem((order, order).f(), real::<T>(1.0));
+        let pack = |side| -> Result<_> {
+            let format = kernels.format::<T>(side, order, order);
+            let mut packed = kernels.scratch::<T>(format.size())?;
+            format.pack(Operand::new(ones.view(), false), 0, packed.slice(format.size()));
+            Ok((packed, format.size()))
+        };
+        let ((mut left, left_size), (mut right, right_size)) = (pack(Packing::Left)?, pack(Packing::Right)?);
+        Ok(Box::new(move || {
+            let operands = (&*left.slice::<T>(left_size), &*right.slice(right_size), order);
+            let _ = kernels.update(1.0, operands, c.block_mut(), Outline::WHOLE);
+        }))
     })
 }
 
 /// A call of `count` tasks that do nothing, and take turns to write so many `tiles`.
 pub fn empty_tasks(grid: &mut Grid, count: usize, tiles: usize) -> Pending {
     Request::new(grid, "empty_tasks").start(async move |call| {
-        let tiles: Vec<_> = (0..tiles).map(|_| call.temporary::<f64>((1, 1))).collect();
+        let tiles: Vec<_> = (0..tiles).map(|_| call.temporary((1, 1))).collect();
         for (task, tile) in tiles.iter().cycle().take(count).enumerate() {
             if task % 100 == 0 {
                 call.next_step().await;
             }
-            call.compute(Bulk, tile.write(), |_, _| Ok(()));
+            call.compute(TaskKind::Copy.at(Bulk), tile.write(), |_, _| Ok(()));
         }
     })
 }
@@ -58,7 +66,7 @@ pub fn for_each_entry<T: Scalar>(
     a: &Matrix<T>,
     mut look: impl FnMut((usize, usize), T),
 ) -> Result<()> {
-    a.inspect(|rows, cols, block| {
+    a.any.inspect(|rows, cols, block| {
         for (j, column) in cols.range().zip(block.columns()) {
             rows.range().zip(column).for_each(|(i, &entry)| look((i, j), entry));
         }
@@ -72,13 +80,27 @@ pub fn with_adjoint<T: Scalar>(
     a: &mut Matrix<T>,
     change: impl Fn((usize, usize), &mut T, T) + Send + Sync + 'static,
 ) -> Result<()> {
+    let change = move |rows: Span, cols: Span, tile: &mut Held<true>, mirror: &Held<false>| {
+        let (mut tile, mirror) = (tile.block_mut::<T>(), mirror.block::<T>());
+        for (j, col) in cols.range().zip(0..) {
+            for (i, row) in rows.range().zip(0..) {
+                let adjoint = T::from_complex(mirror[(row, col)].to_complex().conj());
+                change((i, j), &mut tile[(row, col)], adjoint);
+            }
+        }
+    };
+    with_transpose(grid, &mut a.any, Arc::new(change))
+}
+
+type TileChange = dyn Fn(Span, Span, &mut Held<true>, &Held<false>) + Send + Sync;
+
+fn with_transpose(grid: &mut Grid, a: &mut AnyMatrix, change: Arc<TileChange>) -> Result<()> {
     let mut request = Request::new(grid, "with_adjoint");
     request.require_square("A", a.size());
-    let (a, change) =
-        (View::from(request.write("A", a, Change::of(Role::Opaque))), Arc::new(change));
-    let changed = request.start(async move |call| {
-        let host = call.on(Device::HOST);
-        for (rows, cols) in chunks::<T>([(a.cols, a.rows), (a.rows, a.cols)], Diagonals::ALL) {
+    let a = View::from(request.write("A", a, Change::of(Role::Opaque)));
+    let changed = request.start(async move |call: Call| {
+        let host = call.on_host();
+        for (rows, cols) in chunks(&call, [(a.cols, a.rows), (a.rows, a.cols)], Diagonals::ALL) {
             call.next_step().await;
             let part = a.part(rows.clone(), cols.clone());
             let (own, mirror) = (part.here(&host), part.temporary_like(&host));
@@ -86,18 +108,12 @@ pub fn with_adjoint<T: Scalar>(
             for (rows, cols, tile) in own.tiles() {
                 let (tiles, change) =
                     ((tile.write(), mirror.tile(rows, cols).read()), change.clone());
-                host.compute(Bulk, tiles, move |(tile, mirror), _| {
-                    let (mut tile, mirror) = (tile.block_mut(), mirror.block());
-                    for (j, col) in cols.range().zip(0..) {
-                        for (i, row) in rows.range().zip(0..) {
-                            let adjoint = T::from_complex(mirror[(row, col)].to_complex().conj());
-                            change((i, j), &mut tile[(row, col)], adjoint);
-                        }
-                    }
+                host.compute(TaskKind::Copy.at(Bulk), tiles, move |(tile, mirror), _| {
+                    change(rows, cols, tile, mirror);
                     Ok(())
                 });
             }
-            if call.device().is_gpu() {
+            if call.device() != host.device() {
                 copy(&call, &own, &part);
             }
         }
@@ -121,6 +137,10 @@ pub enum Pattern {
 /// Takes the k-th tiles of all ranks through a pattern, for each k. All must have tiles of one size,
 /// and equally many.
 pub fn communicate<T: Scalar>(grid: &mut Grid, pattern: Pattern, a: &mut Matrix<T>) -> Pending {
+    start_communicating(grid, pattern, &mut a.any)
+}
+
+fn start_communicating(grid: &mut Grid, pattern: Pattern, a: &mut AnyMatrix) -> Pending {
     let mut request = Request::new(grid, "communicate");
     request.choice("pattern", pattern);
     if [a.rows, a.cols]

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dlaf_comm::{Ballot, Executor, Settings};
+use dlaf_kernels::secure_blas_buffers;
+use dlaf_node::{Node, check_room};
 use mpi::topology::Communicator;
 
 use crate::call::{Report, Request, common_verdict};
 use crate::device::{DirectGpu, Gpus};
 use crate::grid::RankOrder;
-use crate::kernel::{Kernels, secure_blas_buffers};
 use crate::matrix::Failure;
-use crate::node::{AllPlaces, Node, check_room};
 use crate::services::{Grain, Services};
-use crate::task::{Disturbance, Workers};
+use crate::task::{Disturbance, NeutralThread, Workers};
 use crate::{Device, Error, Grid, Kernel, Result};
 
 const MOST_THREADS: usize = 4096;
@@ -154,6 +154,7 @@ impl Runtime {
         options.messages.stall_warning = options.stall_delay()?;
         // Before we take anything else: a program that goes on without us may need this buffer.
         secure_blas_buffers(1)?;
+        options.kernel = options.kernel.resolve()?;
         let workers = Workers::default();
         options.messages.demand = Arc::clone(&workers.demand);
         options.messages.traffic = Arc::default();
@@ -168,7 +169,7 @@ impl Runtime {
             timeline: options.timeline.then(Default::default),
             scheduler: Arc::clone(&workers.scheduler),
             traffic: Arc::clone(&options.messages.traffic),
-            kernels: Kernels::new(options.kernel)?,
+            kernels: options.kernel.kernels(),
             before_kernel: options.before_kernel.clone(),
         });
         let gpus = Gpus::new(options.platform.clone());
@@ -182,7 +183,7 @@ impl Runtime {
 
     /// The kernel in use, which is never [`Kernel::Auto`].
     pub fn kernel(&self) -> Kernel {
-        self.services.kernels.choice()
+        self.options.kernel
     }
 
     /// This process's rank in `MPI_COMM_WORLD`. Starts MPI if it is not running.
@@ -326,7 +327,7 @@ impl Runtime {
     }
 
     fn open_gpu(&mut self, grid: &mut Grid, number: Option<usize>) -> Result<Device> {
-        let _places = AllPlaces::enter();
+        let _neutral = NeutralThread::enter();
         let direct =
             self.options.cuda_aware_mpi && grid.shape() != (1, 1) && !grid.comm.needs_caller();
         let opened = self.gpus.open(number, grid.family.rank_on_node).and_then(|gpu| {
@@ -353,7 +354,7 @@ impl Runtime {
             Some(executor) => executor,
             None => {
                 check_room(room_for_executor())?;
-                let _places = AllPlaces::enter();
+                let _neutral = NeutralThread::enter();
                 Executor::new(self.options.messages.clone()).map_err(Error::from_comm)?
             }
         };

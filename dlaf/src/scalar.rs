@@ -18,9 +18,67 @@ pub enum ScalarType {
     ComplexF64,
 }
 
+/// Evaluates an expression with a name for the type that a [`ScalarType`] stands for. Only kernels
+/// need one, so everything above them is compiled once.
+macro_rules! typed {
+    (real $scalar:expr, $T:ident => $body:expr) => {
+        match $scalar.is_single() {
+            true => {
+                type $T = f32;
+                $body
+            }
+            false => {
+                type $T = f64;
+                $body
+            }
+        }
+    };
+    ($scalar:expr, $T:ident => $body:expr) => {
+        $crate::scalar::typed!(@ $scalar, $T, $body, F32 f32, F64 f64,
+            ComplexF32 $crate::Complex<f32>, ComplexF64 $crate::Complex<f64>)
+    };
+    (@ $scalar:expr, $T:ident, $body:expr, $($variant:ident $type:ty),+) => {
+        match $scalar {
+            $($crate::ScalarType::$variant => {
+                type $T = $type;
+                $body
+            })+
+        }
+    };
+}
+pub(crate) use typed;
+
+impl ScalarType {
+    pub(crate) fn bytes(self) -> usize {
+        typed!(self, T => size_of::<T>())
+    }
+
+    pub(crate) fn is_complex(self) -> bool {
+        self != self.real()
+    }
+
+    pub(crate) fn is_single(self) -> bool {
+        self.real() == Self::F32
+    }
+
+    /// The type of its parts.
+    pub(crate) fn real(self) -> Self {
+        typed!(self, T => <T as Scalar>::Real::TYPE)
+    }
+
+    pub(crate) fn epsilon(self) -> f64 {
+        if self.is_single() { f32::EPSILON.into() } else { f64::EPSILON }
+    }
+
+    /// The nearest real number that it holds.
+    pub(crate) fn round(self, value: f64) -> f64 {
+        if self.is_single() { (value as f32).into() } else { value }
+    }
+}
+
 /// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`. No other type can implement it.
 ///
-/// What the kernels need of it is not part of the interface:
+/// What else the library needs of it is not part of the interface:
 ///
 /// ```compile_fail,E0624
 /// fn parts<T: dlaf::Scalar>() -> usize {
@@ -43,32 +101,10 @@ pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + S
 }
 
 pub(crate) mod sealed {
-    /// What the kernels need of a scalar.
-    pub(crate) trait Sealed:
-        bytemuck::Pod
-        + num_traits::NumAssign
-        + crate::kernel::Lapack
-        + crate::kernel::Simd
-        + crate::algorithms::Compiled
-    {
+    /// What reading and writing files need of a scalar.
+    pub(crate) trait Sealed: bytemuck::Pod + num_traits::NumAssign {
         /// How many real numbers it is made of.
         const PARTS: usize;
-        const SINGLE: bool = size_of::<Self>() == Self::PARTS * size_of::<f32>();
-        const KIND: dlaf_gpu::Kind;
-
-        fn conjugate(self) -> Self;
-        fn real_part(self) -> Self;
-        /// Multiplied by the imaginary unit. Never called on a real type.
-        fn times_i(self) -> Self;
-        /// Multiplied by the real part of `factor`.
-        fn times_real(self, factor: Self) -> Self;
-        fn is_real(self) -> bool;
-        fn finite(self) -> bool;
-
-        #[inline(always)]
-        fn conjugate_if(self, conjugate: bool) -> Self {
-            if conjugate { self.conjugate() } else { self }
-        }
     }
 }
 
@@ -104,62 +140,10 @@ macro_rules! scalars {
 
         impl sealed::Sealed for $real {
             const PARTS: usize = 1;
-            const KIND: dlaf_gpu::Kind = dlaf_gpu::Kind::$real_type;
-
-            #[inline(always)]
-            fn conjugate(self) -> Self {
-                self
-            }
-            #[inline(always)]
-            fn real_part(self) -> Self {
-                self
-            }
-            #[inline(always)]
-            fn times_i(self) -> Self {
-                0.0
-            }
-            #[inline(always)]
-            fn times_real(self, factor: Self) -> Self {
-                self * factor
-            }
-            #[inline(always)]
-            fn is_real(self) -> bool {
-                true
-            }
-            #[inline(always)]
-            fn finite(self) -> bool {
-                self.is_finite()
-            }
         }
 
         impl sealed::Sealed for Complex<$real> {
             const PARTS: usize = 2;
-            const KIND: dlaf_gpu::Kind = dlaf_gpu::Kind::$complex_type;
-
-            #[inline(always)]
-            fn conjugate(self) -> Self {
-                self.conj()
-            }
-            #[inline(always)]
-            fn real_part(self) -> Self {
-                Self::new(self.re, 0.0)
-            }
-            #[inline(always)]
-            fn times_i(self) -> Self {
-                Self::new(-self.im, self.re)
-            }
-            #[inline(always)]
-            fn times_real(self, factor: Self) -> Self {
-                self * factor.re
-            }
-            #[inline(always)]
-            fn is_real(self) -> bool {
-                self.im == 0.0
-            }
-            #[inline(always)]
-            fn finite(self) -> bool {
-                self.re.is_finite() & self.im.is_finite()
-            }
         }
     };
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 pub use dlaf_gpu::stand_in::{Chip, Quirks, StandIn};
 
-use crate::matrix::Courier;
+use crate::matrix::{Courier, Tile};
 use crate::services::Grain;
 use crate::{Matrix, Pending, Runtime, RuntimeOptions, Scalar};
 
@@ -18,16 +18,7 @@ pub fn with_message_pieces(mut options: RuntimeOptions, bytes: usize) -> Runtime
 /// Cuts the eigensolver's work so finely that a matrix of order 20 is divided several times, and
 /// crosses ranks in every stage. With `halos`, the eigenvectors' rows are split among ranks too.
 pub fn with_fine_grain(mut options: RuntimeOptions, halos: bool) -> RuntimeOptions {
-    let halo_cost = if halos { 0.01 } else { 1.0 };
-    options.grain = Grain {
-        chase_columns: 8,
-        chase_tasks: 1,
-        leaf: 3,
-        sweeps: 6,
-        pass_bytes: 1000,
-        halo_cost,
-        reflectors: 5,
-    };
+    options.grain = if halos { Grain::FineWithHalos } else { Grain::Fine };
     options
 }
 
@@ -68,12 +59,16 @@ pub fn live_communicators(runtime: &Runtime) -> usize {
 /// Keeps later calls away from the tile with entry (i, j), if this rank has it, until the result
 /// is dropped.
 pub fn hold_tile<T: Scalar>(matrix: &Matrix<T>, entry: (usize, usize)) -> Box<dyn Any + Send> {
-    Box::new(matrix.tile_with(entry).map(|tile| tile.reserve(crate::task::Mode::Write)))
+    Box::new(tile_with(matrix, entry).map(|tile| tile.reserve(crate::task::Mode::Write, None)))
 }
 
 /// Entry (i, j), if this rank has it, once earlier calls have given up its tile. Unlike
 /// [`Matrix::to_local_array`], this does not wait for those calls to end.
 pub fn peek<T: Scalar>(matrix: &Matrix<T>, (i, j): (usize, usize)) -> Option<T> {
     let (rows, cols) = matrix.block_size();
-    Some(Courier::default().fetch(matrix.tile_with((i, j))?).ok()?.block()[(i % rows, j % cols)])
+    Some(Courier::default().fetch(tile_with(matrix, (i, j))?).ok()?.block()[(i % rows, j % cols)])
+}
+
+fn tile_with<T>(matrix: &Matrix<T>, entry: (usize, usize)) -> Option<&Tile> {
+    matrix.any.tiles.as_ref().ok()?.get(matrix.any.slot_of(entry)?)
 }

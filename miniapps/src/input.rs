@@ -171,3 +171,11 @@ impl Pair {
         vec![a.of_form(form), b.of_form(Form::Any)]
     }
 }
+
+/// Where a file has the entries of its operand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stored {
+    InTheUsedTriangle,
+    /// They are mirrored into the lower triangle, which is used unless `--uplo` says otherwise.
+    Above,
+}

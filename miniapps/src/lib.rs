@@ -20,7 +20,6 @@ use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 use dlaf::{Complex, Runtime, Scalar, ScalarType};
-
 pub use failure::{Failure, Result};
 use harness::{Harness, Outline};
 use input::{Form, Input, Pair, Single};

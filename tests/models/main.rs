@@ -1,11 +1,13 @@
 //! Model checks: loom runs the library's own tile queue, slot ring and tag window through every
 //! interleaving of a few threads that has at most three preemptions.
 //!
-//! The three files are compiled here a second time, with this crate standing in for `parking_lot`.
+//! Their files are compiled here a second time, with this crate standing in for `parking_lot`.
 #![allow(dead_code)]
 
 extern crate self as parking_lot;
 
+#[path = "../../dlaf/src/area.rs"]
+mod area;
 #[path = "../../dlaf/src/task/queue.rs"]
 mod queue;
 #[path = "../../dlaf-comm/src/ring.rs"]
@@ -101,13 +103,25 @@ fn tasks_touch_a_tile_in_the_order_of_their_requests() {
 fn a_retired_tile_passes_to_the_next_call_only_after_its_last_task() {
     model(|| {
         let (queue, tile) = (Arc::new(Queue::default()), Arc::default());
-        let [first, refused, second] = [Write, Write, Read].map(|mode| queue.reserve(mode));
+        let [first, refused, second] = [Write, Write, Read].map(|mode| queue.reserve(mode, None));
         // The later call's body runs first.
         let reader = task(second.request(Read), &tile, 2, 0);
         let writers = [0, 1].map(|before| task(first.request(Write), &tile, before, 1));
         drop((refused, first, second));
         join(writers);
         join([reader]);
+    });
+}
+
+#[test]
+fn a_place_for_a_whole_tile_comes_after_those_for_its_parts_in_whichever_order_they_end() {
+    model(|| {
+        let (queue, tile) = (Arc::new(Queue::default()), Arc::default());
+        let half = |rows| queue.reserve(Read, Some(Arc::new(area::Area { rows, cols: 0..2 })));
+        let halves = [0..1, 1..2].map(half).map(|place| task(place.request(Read), &tile, 0, 0));
+        let whole = task(queue.request(Write), &tile, 0, 1);
+        join(halves);
+        join([whole]);
     });
 }
 

@@ -10,6 +10,7 @@ use std::process::{Command, Output, Stdio};
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/getting-started.md")]
+#[doc = include_str!("../../docs/routines.md")]
 #[doc = include_str!("../../docs/files.md")]
 #[doc = include_str!("../../docs/gpu.md")]
 #[doc = include_str!("../../docs/migrating.md")]

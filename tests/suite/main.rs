@@ -9,6 +9,7 @@ mod files;
 mod guarantees;
 mod hard_cases;
 mod matrices;
+mod parts;
 mod real_inputs;
 mod redistribution;
 mod reference;

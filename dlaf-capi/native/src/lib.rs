@@ -8,10 +8,9 @@ mod operand;
 
 use std::ffi::{c_char, c_int};
 
+use calls::{Call, Form, Part};
 use dlaf_capi::Task;
 use dlaf_capi::dlaf::{Complex, Scalar};
-
-use calls::{Call, Form, Part};
 use operand::{Descriptor, Operand};
 
 /// Exports a routine in its native form, and in that which is like ScaLAPACK's. After the triangle

@@ -14,10 +14,9 @@ mod workspace;
 
 use std::ffi::c_void;
 
+use arguments::{Arguments, Kind};
 use dlaf_capi::dlaf::Complex;
 use dlaf_capi::{blacs_is_wide, is_forked_child};
-
-use arguments::{Arguments, Kind};
 use forward::Routine;
 
 /// Whether dlaf can serve any call of this process.

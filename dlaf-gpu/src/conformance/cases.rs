@@ -1,14 +1,15 @@
 //! Every operation, in all its variants, on ragged blocks with NaN where nothing may be read.
 
+use dlaf_block::Total;
 use num_complex::Complex;
 
-use crate::{Diagonals, Kind, Op, Operand, Side, Total, Triangle};
+use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
 
 pub type C64 = Complex<f64>;
 pub const KINDS: [Kind; 4] = [Kind::F32, Kind::F64, Kind::ComplexF32, Kind::ComplexF64];
 const NAN: C64 = C64::new(f64::NAN, f64::NAN);
 const BOTH: [bool; 2] = [false, true];
-const TRIANGLES: [Triangle; 2] = [Triangle::Lower, Triangle::Upper];
+const TRIANGLES: [Uplo; 2] = [Uplo::Lower, Uplo::Upper];
 /// Whether a BLAS operand is transposed, and whether it is conjugated.
 const FORMS: [(bool, bool); 3] = [(false, false), (true, false), (true, true)];
 
@@ -52,7 +53,7 @@ impl Input {
     }
 
     /// Well conditioned as a triangle, and positive definite as half of a Hermitian matrix.
-    fn dominant(n: usize, triangle: Triangle) -> Self {
+    fn dominant(n: usize, triangle: Uplo) -> Self {
         let entry = |d, entry| if d == 0 { entry + 3.0 } else { entry / n as f64 };
         Self::random((n, n)).map(entry).only(half(triangle))
     }
@@ -66,12 +67,12 @@ impl Input {
     }
 }
 
-fn half(triangle: Triangle) -> Diagonals {
-    if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::UPPER }
+fn half(triangle: Uplo) -> Diagonals {
+    if triangle == Uplo::Lower { Diagonals::LOWER } else { Diagonals::UPPER }
 }
 
 /// The operations that our own kernels do.
-pub fn entrywise() -> Vec<Op<Input>> {
+pub fn entrywise() -> Vec<Routine<Input>> {
     fastrand::seed(1);
     let ranges = [
         Diagonals::ALL,
@@ -96,7 +97,7 @@ pub fn entrywise() -> Vec<Op<Input>> {
 
     let mut ops = Vec::new();
     for dim in [(1, 1), (1, 37), (32, 32), (70, 33), (35, 67)] {
-        ops.push(Op::RealDiagonal { y: Input::random(dim).real_on(0) });
+        ops.push(Routine::RealDiagonal { y: Input::random(dim).real_on(0) });
         for (within, transposed) in ranges.into_iter().flat_map(|range| BOTH.map(|t| (range, t))) {
             let x = || Input::random(dim).only(within);
             let operand = |x: Input| x.operand((transposed, fastrand::bool()));
@@ -105,13 +106,13 @@ pub fn entrywise() -> Vec<Op<Input>> {
             for x in [x().map(|_, entry| entry + 2.0), x().map(|_, entry| spoil(entry))] {
                 let x = operand(edged(x));
                 let total = [Total::Sum, Total::SumOfSquares, Total::Largest][fastrand::usize(..3)];
-                ops.push(Op::Survey { x: x.clone(), within, real_edge });
-                ops.push(Op::ColumnSums { x, within, real_edge, scale: 0.75, total });
+                ops.push(Routine::Survey { x: x.clone(), within, real_edge });
+                ops.push(Routine::ColumnSums { x, within, real_edge, scale: 0.75, total });
             }
             let mut combine = |alpha, x: Option<Input>, beta| {
                 let x = x.map(|x| operand(x.unread_if(alpha == zero)));
                 let y = Input::random(dim).unread_if(beta == zero);
-                ops.push(Op::Combine { alpha, x, beta, y, within });
+                ops.push(Routine::Combine { alpha, x, beta, y, within });
             };
             let factor = || factors[fastrand::usize(..4)];
             combine(one, Some(x().map(|_, entry| spoil(entry))), zero);
@@ -122,12 +123,12 @@ pub fn entrywise() -> Vec<Op<Input>> {
             }
         }
     }
-    ops.push(Op::RealDiagonal { y: Input::random((300, 290)) });
+    ops.push(Routine::RealDiagonal { y: Input::random((300, 290)) });
     ops
 }
 
 /// The operations that cuBLAS and cuSOLVER do.
-pub fn algebraic() -> Vec<Op<Input>> {
+pub fn algebraic() -> Vec<Routine<Input>> {
     fastrand::seed(2);
     let mut ops = Vec::new();
     for (m, n, k) in [(1, 1, 1), (5, 9, 3), (70, 33, 41), (131, 67, 8)] {
@@ -135,7 +136,7 @@ pub fn algebraic() -> Vec<Op<Input>> {
             for (alpha, beta) in [(1.0, 0.0), (-0.5, 1.0), (2.0, -0.25)] {
                 let (a, b) = (Input::random((m, k)), Input::random((k, n)));
                 let c = Input::random((m, n)).unread_if(beta == 0.0);
-                ops.push(Op::Gemm { alpha, a: a.operand(left), b: b.operand(right), beta, c });
+                ops.push(Routine::Gemm { alpha, a: a.operand(left), b: b.operand(right), beta, c });
             }
         }
         for triangle in TRIANGLES {
@@ -143,25 +144,25 @@ pub fn algebraic() -> Vec<Op<Input>> {
                 let a = Input::random(if adjoint { (k, m) } else { (m, k) });
                 let b = a.clone().map(|_, entry| entry * -2.0);
                 let c = Input::random((m, m)).only(half(triangle)).real_on(0);
-                ops.push(Op::Herkx { alpha: -0.5, a, b, adjoint, c, triangle });
+                ops.push(Routine::Herkx { alpha: -0.5, a, b, adjoint, c, triangle });
             }
             for (side, order) in [(Side::Left, m), (Side::Right, n)] {
                 for (form, unit) in FORMS.into_iter().flat_map(|form| BOTH.map(|u| (form, u))) {
                     let diagonal = |d, entry| if d == 0 && unit { NAN } else { entry };
                     let block = Input::dominant(order, triangle).map(diagonal);
                     let a = Operand { block, transposed: form.0, conjugate: form.1 };
-                    ops.push(Op::Trsm { side, a, triangle, unit, x: Input::random((m, n)) });
+                    ops.push(Routine::Trsm { side, a, triangle, unit, x: Input::random((m, n)) });
                 }
             }
             let mut a = Input::dominant(m, triangle).real_on(0);
-            ops.push(Op::Potrf { a: a.clone(), triangle });
+            ops.push(Routine::Potrf { a: a.clone(), triangle });
             a.entries[m / 2 * (m + 1)].re = -1.0;
-            ops.push(Op::Potrf { a, triangle });
+            ops.push(Routine::Potrf { a, triangle });
         }
         for dim in [(m, n), (n, m)] {
             // Each reflector's sign follows its diagonal entry, so none may be near zero.
             let a = Input::random(dim).map(|d, entry| if d == 0 { entry + 20.0 } else { entry });
-            ops.push(Op::Geqrf { a, taus: Input::random((m.min(n), m.min(n))) });
+            ops.push(Routine::Geqrf { a, taus: Input::random((m.min(n), m.min(n))) });
         }
     }
     // Squares of these are subnormal, in single and then in double precision. A reflector that is
@@ -169,7 +170,7 @@ pub fn algebraic() -> Vec<Op<Input>> {
     for scale in [1e-22, 1e-161] {
         let entry = |d, entry: C64| scale * if d == 0 { entry + 20.0 } else { entry };
         let a = Input::random((70, 5)).map(entry);
-        ops.push(Op::Geqrf { a, taus: Input::random((5, 5)) });
+        ops.push(Routine::Geqrf { a, taus: Input::random((5, 5)) });
     }
     ops
 }

@@ -6,7 +6,7 @@ use pollster::block_on;
 
 use super::{Staged, download, upload};
 use crate::stand_in::{Chip, Quirks, StandIn, Step};
-use crate::{Device, Kind, Lane, Op, Platform, Result, Streams, Triangle};
+use crate::{Device, Kind, Platform, Result, Routine, StreamRole, Streams, Uplo};
 
 const DIM: (usize, usize) = (4, 4);
 const BYTES: usize = 128;
@@ -22,7 +22,9 @@ fn work(device: &Device, number: usize) -> Result<()> {
     let completion = match number {
         0 => streams.upload(Staged::new(device, BYTES), block),
         1 => streams.download(block, Staged::new(device, BYTES)),
-        _ => streams.launch(Lane::Critical, Op::Potrf { a: block, triangle: Triangle::Lower }),
+        _ => {
+            streams.launch(StreamRole::Critical, Routine::Potrf { a: block, triangle: Uplo::Lower })
+        }
     };
     block_on(completion?).map(drop)
 }

@@ -7,11 +7,11 @@ mod refusals;
 use std::ops::Range;
 use std::sync::Arc;
 
+use cases::{C64, Input, KINDS};
 use pollster::block_on;
 
 use crate::stand_in::StandIn;
-use crate::{Block, Device, Error, Kind, Lane, Op, Pinned, Platform, Report, Streams};
-use cases::{C64, Input, KINDS};
+use crate::{Block, Device, Error, Kind, Pinned, Platform, Report, Routine, StreamRole, Streams};
 
 /// A block inside a larger allocation, whose other entries nothing may read or write.
 #[derive(Clone)]
@@ -84,7 +84,7 @@ fn download(device: &Device, streams: &Streams, from: &Block) -> Vec<u8> {
 }
 
 /// The host waits for nothing before the downloads, so this tests the streams' events too.
-fn run_on(device: &Device, kind: Kind, op: Op<Framed>) -> Outcome {
+fn run_on(device: &Device, kind: Kind, op: Routine<Framed>) -> Outcome {
     let (streams, mut wholes) = (Streams::new(device), Vec::new());
     let op = op.map(|Framed { dim, inside, bytes }, _| {
         let whole = device.temporary(kind, dim).unwrap();
@@ -92,15 +92,19 @@ fn run_on(device: &Device, kind: Kind, op: Op<Framed>) -> Outcome {
         wholes.push(whole.clone());
         whole.part(inside.0, inside.1)
     });
-    let lane = if fastrand::bool() { Lane::Critical } else { Lane::Bulk(fastrand::usize(..9)) };
-    let completion = streams.launch(lane, op).unwrap();
+    let role = if fastrand::bool() {
+        StreamRole::Critical
+    } else {
+        StreamRole::Bulk(fastrand::usize(..9))
+    };
+    let completion = streams.launch(role, op).unwrap();
     let after = wholes.iter().map(|whole| download(device, &streams, whole)).collect();
     (after, block_on(completion).unwrap())
 }
 
 /// Checks `run` against the stand-in, in all scalars. It goes on after a difference, so that one
 /// run on a GPU shows them all.
-pub fn check(ops: &[Op<Input>], mut run: impl FnMut(Kind, Op<Framed>) -> Outcome) {
+pub fn check(ops: &[Routine<Input>], mut run: impl FnMut(Kind, Routine<Framed>) -> Outcome) {
     let stand_in = StandIn::new(1, 0);
     let (reference, mut differences) = (stand_in.open(0).unwrap(), 0);
     for (kind, op) in KINDS.into_iter().flat_map(|kind| ops.iter().map(move |op| (kind, op))) {
@@ -122,7 +126,7 @@ pub fn check(ops: &[Op<Input>], mut run: impl FnMut(Kind, Op<Framed>) -> Outcome
 
 fn compare(
     kind: Kind,
-    op: &Op<Input>,
+    op: &Routine<Input>,
     before: &[Vec<u8>],
     (expected, expected_report): Outcome,
     (found, found_report): Outcome,
@@ -131,7 +135,7 @@ fn compare(
         a == b || a.is_nan() && b.is_nan() || (a - b).abs() / a.abs().max(1.0) <= tolerance
     };
     let reports_agree = match op {
-        Op::ColumnSums { .. } => {
+        Routine::ColumnSums { .. } => {
             let (a, b) = (expected_report.clone().sums(), found_report.clone().sums());
             a.len() == b.len() && a.into_iter().zip(b).all(|(a, b)| close(a, b, 1e-14))
         }
@@ -145,9 +149,11 @@ fn compare(
     let epsilon = if size == 4 { f32::EPSILON.into() } else { f64::EPSILON };
     let tolerance = match op {
         // A failed factorization may stop anywhere, but stays in its triangle.
-        Op::Potrf { .. } if found_report.info() != 0 => None,
-        Op::Combine { alpha, beta, .. } if (*alpha, *beta) == (C64::ONE, C64::ZERO) => Some(0.0),
-        Op::Combine { .. } => Some(4.0 * epsilon),
+        Routine::Potrf { .. } if found_report.info() != 0 => None,
+        Routine::Combine { alpha, beta, .. } if (*alpha, *beta) == (C64::ONE, C64::ZERO) => {
+            Some(0.0)
+        }
+        Routine::Combine { .. } => Some(4.0 * epsilon),
         _ => Some(500.0 * epsilon),
     };
     let value = |bytes: &[u8]| match size {

@@ -1,11 +1,12 @@
 //! Launches that break an operation's rules are errors, and never reach the device.
 
+use dlaf_block::Total;
 use pollster::block_on;
 
 use super::cases::C64;
 use crate::stand_in::StandIn;
 use crate::{
-    Block, Device, Diagonals, Kind, Lane, Op, Operand, Platform, Side, Streams, Total, Triangle,
+    Block, Device, Diagonals, Kind, Operand, Platform, Routine, Side, StreamRole, Streams, Uplo,
 };
 
 struct Bench {
@@ -26,10 +27,10 @@ impl Bench {
     }
 
     /// The stand-in has checks of its own, and none may have been needed.
-    fn accepts(&self, op: Op<Block>) -> bool {
+    fn accepts(&self, op: Routine<Block>) -> bool {
         let chip = &self.platform.chips()[0];
         let before = chip.counts().launches;
-        let ran = self.streams.launch(Lane::Critical, op).map(|done| block_on(done).unwrap());
+        let ran = self.streams.launch(StreamRole::Critical, op).map(|done| block_on(done).unwrap());
         assert_eq!(chip.counts().faults, [""; 0]);
         assert_eq!(ran.is_ok(), chip.counts().launches > before);
         ran.is_ok()
@@ -41,31 +42,31 @@ fn operand(block: usize, transposed: bool) -> Operand<usize> {
 }
 
 /// Each operation on numbered blocks, with the number of its sizes that can be chosen freely.
-fn operations() -> Vec<(Op<usize>, u32)> {
-    let (one, within, triangle) = (C64::ONE, Diagonals::ALL, Triangle::Lower);
+fn operations() -> Vec<(Routine<usize>, u32)> {
+    let (one, within, triangle) = (C64::ONE, Diagonals::ALL, Uplo::Lower);
     let mut all = vec![
-        (Op::Combine { alpha: one, x: None, beta: one, y: 0, within }, 2),
-        (Op::RealDiagonal { y: 0 }, 2),
-        (Op::Potrf { a: 0, triangle }, 1),
-        (Op::Geqrf { a: 0, taus: 1 }, 2),
+        (Routine::Combine { alpha: one, x: None, beta: one, y: 0, within }, 2),
+        (Routine::RealDiagonal { y: 0 }, 2),
+        (Routine::Potrf { a: 0, triangle }, 1),
+        (Routine::Geqrf { a: 0, taus: 1 }, 2),
     ];
     for flip in [false, true] {
         let (x, real_edge, total) = (operand(0, flip), false, Total::Sum);
         all.extend([
-            (Op::Combine { alpha: one, x: Some(x), beta: one, y: 1, within }, 2),
-            (Op::Survey { x, within, real_edge }, 2),
-            (Op::ColumnSums { x, within, real_edge, scale: 1.0, total }, 2),
-            (Op::Gemm { alpha: 1.0, a: x, b: operand(1, false), beta: 1.0, c: 2 }, 3),
-            (Op::Gemm { alpha: 1.0, a: x, b: operand(1, true), beta: 1.0, c: 2 }, 3),
-            (Op::Herkx { alpha: 1.0, a: 0, b: 1, adjoint: flip, c: 2, triangle }, 2),
-            (Op::Trsm { side: Side::Left, a: x, triangle, unit: false, x: 1 }, 2),
-            (Op::Trsm { side: Side::Right, a: x, triangle, unit: false, x: 1 }, 2),
+            (Routine::Combine { alpha: one, x: Some(x), beta: one, y: 1, within }, 2),
+            (Routine::Survey { x, within, real_edge }, 2),
+            (Routine::ColumnSums { x, within, real_edge, scale: 1.0, total }, 2),
+            (Routine::Gemm { alpha: 1.0, a: x, b: operand(1, false), beta: 1.0, c: 2 }, 3),
+            (Routine::Gemm { alpha: 1.0, a: x, b: operand(1, true), beta: 1.0, c: 2 }, 3),
+            (Routine::Herkx { alpha: 1.0, a: 0, b: 1, adjoint: flip, c: 2, triangle }, 2),
+            (Routine::Trsm { side: Side::Left, a: x, triangle, unit: false, x: 1 }, 2),
+            (Routine::Trsm { side: Side::Right, a: x, triangle, unit: false, x: 1 }, 2),
         ]);
     }
     all
 }
 
-fn block_count(op: &Op<usize>) -> usize {
+fn block_count(op: &Routine<usize>) -> usize {
     let mut count = 0;
     op.clone().map(|_, _| count += 1);
     count
@@ -121,16 +122,16 @@ fn only_blocks_that_are_read_may_overlap() {
 #[test]
 fn forms_that_a_device_cannot_read_are_refused() {
     let bench = Bench::new();
-    let accepts = |op: Op<usize>| bench.accepts(op.map(|_, _| bench.block((2, 2))));
+    let accepts = |op: Routine<usize>| bench.accepts(op.map(|_, _| bench.block((2, 2))));
     let (plain, conjugated) = (operand(0, false), Operand { conjugate: true, ..operand(0, false) });
     for (a, b) in [(plain, conjugated), (conjugated, plain)] {
-        assert!(!accepts(Op::Gemm { alpha: 1.0, a, b, beta: 0.0, c: 0 }));
+        assert!(!accepts(Routine::Gemm { alpha: 1.0, a, b, beta: 0.0, c: 0 }));
     }
-    let (side, triangle) = (Side::Left, Triangle::Upper);
-    assert!(!accepts(Op::Trsm { side, a: conjugated, triangle, unit: true, x: 0 }));
+    let (side, triangle) = (Side::Left, Uplo::Upper);
+    assert!(!accepts(Routine::Trsm { side, a: conjugated, triangle, unit: true, x: 0 }));
     for (first, last) in [(i64::MIN, 0), (0, i64::MAX), (i64::MAX, 0)] {
         let within = Diagonals { first, last };
-        assert!(!accepts(Op::Survey { x: plain, within, real_edge: false }));
+        assert!(!accepts(Routine::Survey { x: plain, within, real_edge: false }));
     }
 }
 

@@ -10,7 +10,7 @@ use cust::sys::CUstream;
 
 use super::library;
 use crate::driver::Raw;
-use crate::{Error, Kind, Operand, Result, Side, Triangle};
+use crate::{Error, Kind, Operand, Result, Side, Uplo};
 
 /// The workspace that a cuBLAS or cuSOLVER handle takes on the largest devices.
 pub const HANDLE_BYTES: usize = 32 << 20;
@@ -87,10 +87,10 @@ fn operation(kind: Kind, transposed: bool, conjugate: bool) -> cublasOperation_t
     }
 }
 
-fn fill(triangle: Triangle) -> cublasFillMode_t {
+fn fill(triangle: Uplo) -> cublasFillMode_t {
     match triangle {
-        Triangle::Lower => cublasFillMode_t::CUBLAS_FILL_MODE_LOWER,
-        Triangle::Upper => cublasFillMode_t::CUBLAS_FILL_MODE_UPPER,
+        Uplo::Lower => cublasFillMode_t::CUBLAS_FILL_MODE_LOWER,
+        Uplo::Upper => cublasFillMode_t::CUBLAS_FILL_MODE_UPPER,
     }
 }
 
@@ -135,7 +135,7 @@ impl Blas {
     }
 
     pub unsafe fn herkx(
-        &self, kind: Kind, (alpha, a, b): (f64, Raw, Raw), adjoint: bool, c: Raw, triangle: Triangle,
+        &self, kind: Kind, (alpha, a, b): (f64, Raw, Raw), adjoint: bool, c: Raw, triangle: Uplo,
     ) -> Result<()> {
         let (alpha, one) = (Factor::new(kind, alpha), Factor::new(kind, 1.0));
         let depth = if adjoint { a.rows } else { a.cols };
@@ -150,7 +150,7 @@ impl Blas {
     }
 
     pub unsafe fn trsm(
-        &self, kind: Kind, side: Side, (a, triangle, unit): (Operand<Raw>, Triangle, bool), x: Raw,
+        &self, kind: Kind, side: Side, (a, triangle, unit): (Operand<Raw>, Uplo, bool), x: Raw,
     ) -> Result<()> {
         let side = match side {
             Side::Left => cublasSideMode_t::CUBLAS_SIDE_LEFT,

@@ -6,16 +6,14 @@ use std::ptr::null_mut;
 use cust::device::{Device, DeviceAttribute};
 use cust::memory::DeviceBuffer;
 use cust::module::Module;
-use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUcontext, CUevent, CUevent_flags, CUfunction};
+use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUcontext, CUfunction};
 
-use super::libcuda::{self, Explain, Status};
+use super::event::Marker;
+use super::libcuda::{self, Explain};
 use super::stream::Queue;
 use super::{compiler, kernels};
 use crate::Result;
 use crate::driver::{Allocation, Driver, Event, Space, Stream};
-
-/// What is reported when the driver has no room for a small object, whose size it does not tell.
-pub const SMALL_BYTES: usize = 2 << 20;
 
 /// The device's thread holds this until it has freed all that was made from it.
 pub struct Gpu {
@@ -103,11 +101,7 @@ impl Driver for Gpu {
     }
 
     fn event(&self) -> Result<Box<dyn Event>> {
-        let (mut event, flags) = (null_mut(), CUevent_flags::CU_EVENT_DISABLE_TIMING as u32);
-        // SAFETY: it only writes `event`.
-        unsafe { libcuda::cuEventCreate(&mut event, flags) }
-            .explain_taking(SMALL_BYTES, "making an event")?;
-        Ok(Box::new(Marker(event)))
+        Ok(Box::new(Marker::new()?))
     }
 }
 
@@ -145,30 +139,5 @@ impl Drop for Locked {
         let start = std::ptr::with_exposed_provenance_mut::<c_void>(self.0);
         // SAFETY: it came from `cuMemHostAlloc`, and no copy uses it any more.
         let _ = unsafe { libcuda::cuMemFreeHost(start) };
-    }
-}
-
-/// A stream that waits for one of `cust`'s events destroys it, so those cannot be shared or pooled.
-pub struct Marker(pub CUevent);
-
-// SAFETY: as for `Gpu`.
-unsafe impl Send for Marker {}
-// SAFETY: as for `Gpu`.
-unsafe impl Sync for Marker {}
-
-impl Event for Marker {
-    fn is_done(&self) -> Result<bool> {
-        // SAFETY: the event is live.
-        match unsafe { libcuda::cuEventQuery(self.0) } {
-            Status::NOT_READY => Ok(false),
-            status => status.explain("work on the device").map(|()| true),
-        }
-    }
-}
-
-impl Drop for Marker {
-    fn drop(&mut self) {
-        // SAFETY: the event is live, and the driver keeps what pending work needs of it.
-        let _ = unsafe { libcuda::cuEventDestroy_v2(self.0) };
     }
 }

@@ -1,7 +1,9 @@
 //! Which kernel of `kernels.cu` does an operation, on what grid, and with what arguments.
 
+use dlaf_block::Total;
+
 use crate::driver::Raw;
-use crate::{Diagonals, Kind, Op, Operand, Total};
+use crate::{Diagonals, Kind, Operand, Routine};
 
 pub const SOURCE: &str = include_str!("kernels.cu");
 
@@ -60,7 +62,7 @@ pub struct Launch {
 
 impl Launch {
     /// There is none for the libraries' operations, or where there is nothing to do.
-    pub fn of(kind: Kind, op: &Op<Raw>, report: usize) -> Option<Self> {
+    pub fn of(kind: Kind, op: &Routine<Raw>, report: usize) -> Option<Self> {
         let letter = match kind {
             Kind::F32 => "_s",
             Kind::F64 => "_d",
@@ -74,7 +76,7 @@ impl Launch {
         let mut a = Arguments { report: report as u64, ..Arguments::default() };
         let parts = |length: u64| length.div_ceil(BLOCK.0.into());
         let (kernel, blocks) = match *op {
-            Op::Combine { alpha, x, beta, y, within } => {
+            Routine::Combine { alpha, x, beta, y, within } => {
                 // An X that is left out is not read.
                 x.into_iter().filter(|_| alpha != 0.0.into()).for_each(|x| a.read(x));
                 a.write(y);
@@ -82,12 +84,12 @@ impl Launch {
                 (a.alpha, a.beta) = ([alpha.re, alpha.im], [beta.re, beta.im]);
                 (named("combine"), (parts(a.rows), parts(a.cols)))
             }
-            Op::Survey { x, within, real_edge } => {
+            Routine::Survey { x, within, real_edge } => {
                 a.read(x);
                 a.restrict(within, real_edge);
                 (named("survey"), (parts(a.rows), parts(a.cols)))
             }
-            Op::ColumnSums { x, within, real_edge, scale, total } => {
+            Routine::ColumnSums { x, within, real_edge, scale, total } => {
                 a.read(x);
                 a.restrict(within, real_edge);
                 a.alpha[0] = scale;
@@ -95,7 +97,7 @@ impl Launch {
                 a.largest = (total == Total::Largest).into();
                 (named("column_sums"), (parts(a.cols), 1))
             }
-            Op::RealDiagonal { y } if kind.is_complex() => {
+            Routine::RealDiagonal { y } if kind.is_complex() => {
                 a.write(y);
                 (
                     named("real_diagonal"),

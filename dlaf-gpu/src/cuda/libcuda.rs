@@ -16,6 +16,9 @@ use cust::sys::{
 use super::library::Library;
 use crate::{Error, Result};
 
+/// What is reported when the driver has no room for a small object, whose size it does not tell.
+pub const SMALL_BYTES: usize = 2 << 20;
+
 /// A `CUresult`. It is no enum, because newer drivers have codes that `cust` does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]

@@ -1,39 +1,37 @@
 //! Shared libraries that are opened at run time, and never closed.
 
-use std::ffi::{CStr, CString, c_void};
+use std::error::Error as _;
+use std::ffi::c_void;
 use std::ptr::NonNull;
+
+use libloading::os::unix;
 
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
-pub struct Library(*mut c_void);
-
-// SAFETY: the dynamic linker is thread-safe.
-unsafe impl Send for Library {}
-// SAFETY: as above.
-unsafe impl Sync for Library {}
+pub struct Library(&'static unix::Library);
 
 impl Library {
+    fn kept(library: unix::Library) -> Self {
+        Self(Box::leak(Box::new(library)))
+    }
+
     /// The program, and all that it was linked with.
-    pub const PROCESS: Self = Self(libc::RTLD_DEFAULT);
+    pub fn process() -> Self {
+        // SAFETY: the null handle is `RTLD_DEFAULT`, and it is never closed.
+        Self::kept(unsafe { unix::Library::from_raw(std::ptr::null_mut()) })
+    }
 
     /// Fails with the dynamic linker's own words.
     pub fn open(file: &str) -> std::result::Result<Self, String> {
-        let file = CString::new(file).map_err(|error| error.to_string())?;
-        // SAFETY: the name is a C string, and so is this thread's message after a failure.
-        unsafe {
-            let handle = libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
-            match handle.is_null() {
-                true => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
-                false => Ok(Self(handle)),
-            }
-        }
+        // SAFETY: loading CUDA's libraries has no conditions.
+        let opened = unsafe { unix::Library::new(file) };
+        opened.map(Self::kept).map_err(|error| error.source().unwrap_or(&error).to_string())
     }
 
     pub fn symbol(self, name: &str) -> Option<NonNull<c_void>> {
-        let name = CString::new(name).ok()?;
-        // SAFETY: the library is open, and the name is a C string.
-        NonNull::new(unsafe { libc::dlsym(self.0, name.as_ptr()) })
+        // SAFETY: any symbol has an address.
+        NonNull::new(*unsafe { self.0.get::<*mut c_void>(name) }.ok()?)
     }
 }
 

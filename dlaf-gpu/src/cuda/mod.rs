@@ -4,6 +4,7 @@
 mod blas;
 mod compiler;
 mod device;
+mod event;
 mod kernels;
 mod libcuda;
 mod library;
@@ -16,8 +17,9 @@ use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::{Device, Error, Platform, Result};
 use libcuda::Explain;
+
+use crate::{Device, Error, Platform, Result};
 
 /// NVIDIA's GPUs.
 pub(crate) struct Cuda;
@@ -56,7 +58,7 @@ impl Platform for Cuda {
 
 /// Open MPI and MPICH have this extension, where they were built with it.
 pub(crate) fn mpi_is_cuda_aware() -> Option<bool> {
-    let query = library::Library::PROCESS.symbol("MPIX_Query_cuda_support")?;
+    let query = library::Library::process().symbol("MPIX_Query_cuda_support")?;
     // SAFETY: both declare it as `int (void)`.
     Some(unsafe { std::mem::transmute::<NonNull<c_void>, extern "C" fn() -> c_int>(query)() } != 0)
 }

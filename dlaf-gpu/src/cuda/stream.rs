@@ -7,12 +7,12 @@ use cust::sys::{CUDA_MEMCPY2D, CUevent, CUfunction, CUmemorytype, CUstream, CUst
 use num_complex::Complex;
 
 use super::blas::Blas;
-use super::device::{Marker, SMALL_BYTES};
+use super::event::Marker;
 use super::kernels::{BLOCK, Launch};
-use super::libcuda::{self, Explain};
+use super::libcuda::{self, Explain, SMALL_BYTES};
 use super::solver::Solver;
 use crate::driver::{Event, Extras, Raw, Stream, Way};
-use crate::{Diagonals, Kind, Op, Operand, Result, Triangle};
+use crate::{Diagonals, Kind, Operand, Result, Routine, Uplo};
 
 pub struct Queue {
     stream: CUstream,
@@ -57,7 +57,7 @@ impl Queue {
     }
 
     /// Launches one of our own kernels. Its safety is as for [`Stream::launch`].
-    unsafe fn own(&self, kind: Kind, op: &Op<Raw>, report: usize) -> Result<()> {
+    unsafe fn own(&self, kind: Kind, op: &Routine<Raw>, report: usize) -> Result<()> {
         let Some(Launch { kernel, grid, mut arguments }) = Launch::of(kind, op, report) else {
             return Ok(());
         };
@@ -83,19 +83,19 @@ impl Queue {
 }
 
 /// How many bytes at the start of a factorization's workspace are ours. The rest is cuSOLVER's.
-fn scratch_bytes(kind: Kind, op: &Op<Raw>) -> usize {
+fn scratch_bytes(kind: Kind, op: &Routine<Raw>) -> usize {
     let scalars = match op {
-        Op::Potrf { a, triangle: Triangle::Upper } => a.rows * a.rows,
-        Op::Geqrf { taus, .. } => taus.rows,
+        Routine::Potrf { a, triangle: Uplo::Upper } => a.rows * a.rows,
+        Routine::Geqrf { taus, .. } => taus.rows,
         _ => 0,
     };
     (scalars * kind.bytes()).next_multiple_of(256)
 }
 
 /// `Y := X` or `Xᴴ`
-fn assign(y: Raw, within: Diagonals, block: Raw, adjoint: bool) -> Op<Raw> {
+fn assign(y: Raw, within: Diagonals, block: Raw, adjoint: bool) -> Routine<Raw> {
     let x = Some(Operand { block, transposed: adjoint, conjugate: adjoint });
-    Op::Combine { alpha: Complex::ONE, x, beta: Complex::ZERO, y, within }
+    Routine::Combine { alpha: Complex::ONE, x, beta: Complex::ZERO, y, within }
 }
 
 fn handle(event: &dyn Event) -> CUevent {
@@ -120,41 +120,45 @@ impl Stream for Queue {
     }
 
     /// This also makes the handles, so that the caller can find room for them.
-    fn workspace(&mut self, kind: Kind, op: &Op<Raw>) -> Result<usize> {
+    fn workspace(&mut self, kind: Kind, op: &Routine<Raw>) -> Result<usize> {
         let scalars = match *op {
-            Op::Gemm { .. } | Op::Herkx { .. } | Op::Trsm { .. } => return self.blas().map(|_| 0),
-            Op::Potrf { a, triangle: Triangle::Lower } => self.solver()?.potrf_size(kind, a)?,
-            Op::Potrf { a, .. } => self.solver()?.potrf_size(kind, Raw { stride: a.rows, ..a })?,
-            Op::Geqrf { a, .. } => self.solver()?.geqrf_size(kind, a)?,
+            Routine::Gemm { .. } | Routine::Herkx { .. } | Routine::Trsm { .. } => {
+                return self.blas().map(|_| 0);
+            }
+            Routine::Potrf { a, triangle: Uplo::Lower } => self.solver()?.potrf_size(kind, a)?,
+            Routine::Potrf { a, .. } => {
+                self.solver()?.potrf_size(kind, Raw { stride: a.rows, ..a })?
+            }
+            Routine::Geqrf { a, .. } => self.solver()?.geqrf_size(kind, a)?,
             _ => return Ok(0),
         };
         Ok(scratch_bytes(kind, op) + scalars.max(1) * kind.bytes())
     }
 
-    unsafe fn launch(&mut self, kind: Kind, op: &Op<Raw>, extras: Extras) -> Result<()> {
+    unsafe fn launch(&mut self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()> {
         let (scratch, ours) = (extras.workspace, scratch_bytes(kind, op));
         let workspace_bytes = extras.workspace_bytes - ours;
         let rest = Extras { workspace: scratch + ours, workspace_bytes, ..extras };
         // SAFETY: each step stays in the blocks and the extras, for which the caller answers.
         unsafe {
             match *op {
-                Op::Gemm { alpha, a, b, beta, c } => {
+                Routine::Gemm { alpha, a, b, beta, c } => {
                     self.blas()?.gemm(kind, (alpha, a, b), beta, c)
                 }
-                Op::Trsm { side, a, triangle, unit, x } => {
+                Routine::Trsm { side, a, triangle, unit, x } => {
                     self.blas()?.trsm(kind, side, (a, triangle, unit), x)
                 }
-                Op::Herkx { alpha, a, b, adjoint, c, triangle } => {
+                Routine::Herkx { alpha, a, b, adjoint, c, triangle } => {
                     // cuBLAS assumes a real diagonal, and a product that leaves it so. Ours may
                     // start as NaN, and is Hermitian only up to rounding.
-                    self.own(kind, &Op::RealDiagonal { y: c }, 0)?;
+                    self.own(kind, &Routine::RealDiagonal { y: c }, 0)?;
                     self.blas()?.herkx(kind, (alpha, a, b), adjoint, c, triangle)?;
-                    self.own(kind, &Op::RealDiagonal { y: c }, 0)
+                    self.own(kind, &Routine::RealDiagonal { y: c }, 0)
                 }
-                Op::Potrf { a, triangle } => {
+                Routine::Potrf { a, triangle } => {
                     // cuSOLVER does not promise to ignore the diagonal's imaginary parts.
-                    self.own(kind, &Op::RealDiagonal { y: a }, 0)?;
-                    if triangle == Triangle::Lower {
+                    self.own(kind, &Routine::RealDiagonal { y: a }, 0)?;
+                    if triangle == Uplo::Lower {
                         return self.solver()?.potrf(kind, a, rest);
                     }
                     // It has been measured at up to twice as slow on the upper triangle.
@@ -163,16 +167,16 @@ impl Stream for Queue {
                     self.solver()?.potrf(kind, mirror, rest)?;
                     self.own(kind, &assign(a, Diagonals::UPPER, mirror, true), 0)
                 }
-                Op::Geqrf { a, taus } => {
+                Routine::Geqrf { a, taus } => {
                     self.solver()?.geqrf(kind, a, scratch, rest)?;
                     let packed = Raw { address: scratch, rows: 1, cols: taus.cols, stride: 1 };
                     let diagonal = Raw { rows: 1, stride: taus.stride + 1, ..taus };
                     self.own(kind, &assign(diagonal, Diagonals::ALL, packed, false), 0)
                 }
-                Op::Combine { .. }
-                | Op::RealDiagonal { .. }
-                | Op::Survey { .. }
-                | Op::ColumnSums { .. } => self.own(kind, op, extras.report),
+                Routine::Combine { .. }
+                | Routine::RealDiagonal { .. }
+                | Routine::Survey { .. }
+                | Routine::ColumnSums { .. } => self.own(kind, op, extras.report),
             }
         }
     }

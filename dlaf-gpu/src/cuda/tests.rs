@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use dlaf_block::Total;
 use num_complex::Complex;
 
 use super::kernels::{Arguments, BLOCK, Launch, NAMES};
@@ -9,7 +10,7 @@ use super::library::{self, Library};
 use super::*;
 use crate::conformance::{self, Framed, cases};
 use crate::driver::Raw;
-use crate::{Diagonals, Kind, Op, Operand, Report, Total};
+use crate::{Diagonals, Kind, Operand, Report, Routine};
 
 fn message<T>(result: Result<T>) -> String {
     match result {
@@ -66,10 +67,10 @@ fn grids_stay_within_cudas_limits_for_the_largest_blocks() {
         let y = Raw { address: 256, rows, cols, stride: rows };
         let (x, within) = (plain(y), Diagonals::ALL);
         for op in [
-            Op::Combine { alpha: Complex::ONE, x: None, beta: Complex::ONE, y, within },
-            Op::RealDiagonal { y },
-            Op::Survey { x, within, real_edge: false },
-            Op::ColumnSums { x, within, real_edge: false, scale: 1.0, total: Total::Largest },
+            Routine::Combine { alpha: Complex::ONE, x: None, beta: Complex::ONE, y, within },
+            Routine::RealDiagonal { y },
+            Routine::Survey { x, within, real_edge: false },
+            Routine::ColumnSums { x, within, real_edge: false, scale: 1.0, total: Total::Largest },
         ] {
             let (x, y) = Launch::of(Kind::ComplexF32, &op, 256).unwrap().grid;
             assert!((1..=i32::MAX as u32).contains(&x) && (1..=65_535).contains(&y));
@@ -99,7 +100,7 @@ impl Emulator {
     }
 
     /// The blocks must be the host's memory. The grid is cut down to `most` blocks each way.
-    unsafe fn run(&self, kind: Kind, op: &Op<Raw>, most: u32) -> Report {
+    unsafe fn run(&self, kind: Kind, op: &Routine<Raw>, most: u32) -> Report {
         #[repr(C)]
         struct Pair(u32, u32);
         type Symbol = NonNull<c_void>;
@@ -153,10 +154,11 @@ fn emulated_kernels_agree_with_the_stand_in_on_any_grid() {
         assert_ne!(start, libc::MAP_FAILED);
         let y = Raw { address: start.expose_provenance(), rows: 4, cols: 4, stride };
         let (alpha, beta, within) = (Complex::from(3.0), Complex::ZERO, Diagonals::UPPER);
-        emulator.run(Kind::F32, &Op::Combine { alpha, x: None, beta, y, within }, 1);
+        emulator.run(Kind::F32, &Routine::Combine { alpha, x: None, beta, y, within }, 1);
         assert_eq!(*start.cast::<f32>().add(3 * stride + 3), 3.0);
         let (x, within) = (plain(y), Diagonals::ALL);
-        let sums = Op::ColumnSums { x, within, real_edge: false, scale: 1.0, total: Total::Sum };
+        let sums =
+            Routine::ColumnSums { x, within, real_edge: false, scale: 1.0, total: Total::Sum };
         assert_eq!(emulator.run(Kind::F32, &sums, 1).sums(), [3.0, 6.0, 9.0, 12.0]);
         libc::munmap(start, bytes);
     }

@@ -6,7 +6,7 @@ use std::ptr::with_exposed_provenance_mut as pointer;
 use num_complex::Complex;
 
 use crate::driver::Raw;
-use crate::{Diagonals, Kind, Op, Operand, Side, Triangle};
+use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
 
 type C64 = Complex<f64>;
 
@@ -102,7 +102,7 @@ fn divide(a: C64, b: C64) -> C64 {
 /// # Safety
 ///
 /// The blocks and the report are live memory that nothing else is using.
-pub(crate) unsafe fn run(kind: Kind, op: &Op<Raw>, report: usize) {
+pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
     let plain = |block| Entries(kind, Operand { block, transposed: false, conjugate: false });
     let for_blas = |operand: Operand<Raw>| {
         assert!(
@@ -112,11 +112,11 @@ pub(crate) unsafe fn run(kind: Kind, op: &Op<Raw>, report: usize) {
         Entries(kind, operand)
     };
     let as_lower = |block, triangle| {
-        if triangle == Triangle::Lower { plain(block) } else { plain(block).adjoint() }
+        if triangle == Uplo::Lower { plain(block) } else { plain(block).adjoint() }
     };
     let mut words = Vec::new();
     match *op {
-        Op::Combine { alpha, x, beta, y, within } => {
+        Routine::Combine { alpha, x, beta, y, within } => {
             let (x, y) = (x.map(|x| Entries(kind, x)), plain(y));
             assert!(x.is_none_or(|x| x.dim() == y.dim()));
             for (i, j) in y.indices(within) {
@@ -124,8 +124,8 @@ pub(crate) unsafe fn run(kind: Kind, op: &Op<Raw>, report: usize) {
                 y.set(i, j, sum(new, term(beta, || y.get(i, j))));
             }
         }
-        Op::RealDiagonal { y } => real_diagonal(plain(y)),
-        Op::Survey { x, within, real_edge } => {
+        Routine::RealDiagonal { y } => real_diagonal(plain(y)),
+        Routine::Survey { x, within, real_edge } => {
             words = vec![0; 4];
             for (i, j, entry, on_edge) in Entries(kind, x).counted(within, real_edge) {
                 let finite = [entry.re, entry.im].into_iter().filter(|part| part.is_finite());
@@ -138,37 +138,36 @@ pub(crate) unsafe fn run(kind: Kind, op: &Op<Raw>, report: usize) {
                 }
             }
         }
-        Op::ColumnSums { x, within, real_edge, scale, total } => {
+        Routine::ColumnSums { x, within, real_edge, scale, total } => {
             let mut sums = vec![0.0; Entries(kind, x).dim().1];
             for (_, j, entry, _) in Entries(kind, x).counted(within, real_edge) {
                 sums[j] = total.join(sums[j], total.term(entry * scale));
             }
             words = bytemuck::cast_vec(sums);
         }
-        Op::Gemm { alpha, a, b, beta, c } => {
+        Routine::Gemm { alpha, a, b, beta, c } => {
             gemm((alpha, for_blas(a), for_blas(b)), beta, plain(c), Diagonals::ALL);
         }
-        Op::Herkx { alpha, a, b, adjoint, c, triangle } => {
+        Routine::Herkx { alpha, a, b, adjoint, c, triangle } => {
             let (a, b) = if adjoint {
                 (plain(a).adjoint(), plain(b))
             } else {
                 (plain(a), plain(b).adjoint())
             };
-            let within =
-                if triangle == Triangle::Lower { Diagonals::LOWER } else { Diagonals::UPPER };
+            let within = if triangle == Uplo::Lower { Diagonals::LOWER } else { Diagonals::UPPER };
             real_diagonal(plain(c));
             gemm((alpha, a, b), 1.0, plain(c), within);
             real_diagonal(plain(c));
         }
-        Op::Trsm { side, a, triangle, unit, x } => {
-            let lower = (triangle == Triangle::Lower) != a.transposed;
+        Routine::Trsm { side, a, triangle, unit, x } => {
+            let lower = (triangle == Uplo::Lower) != a.transposed;
             match side {
                 Side::Left => trsm(for_blas(a), lower, unit, plain(x)),
                 Side::Right => trsm(for_blas(a).t(), !lower, unit, plain(x).t()),
             }
         }
-        Op::Potrf { a, triangle } => words.push(potrf(as_lower(a, triangle)) as u64),
-        Op::Geqrf { a, taus } => geqrf(plain(a), plain(taus)),
+        Routine::Potrf { a, triangle } => words.push(potrf(as_lower(a, triangle)) as u64),
+        Routine::Geqrf { a, taus } => geqrf(plain(a), plain(taus)),
     }
     for (index, word) in words.into_iter().enumerate() {
         // SAFETY: the report has as many words as the operation gives.

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::driver::{Allocation, Driver, Event, Extras, Raw, Space, Stream, Way};
-use crate::{Device, Error, Kind, Op, Platform, Result};
+use crate::{Device, Error, Kind, Platform, Result, Routine};
 
 thread_local! {
     /// This thread's stack of contexts, each as the address of its device.
@@ -90,7 +90,7 @@ struct Line(#[expect(dead_code, reason = "it is reached through addresses")] [u8
 enum Work {
     Wait(Arc<AtomicBool>),
     Record(Arc<AtomicBool>),
-    Launch(Kind, Op<Raw>, Extras),
+    Launch(Kind, Routine<Raw>, Extras),
     Copy(Way, Kind, Raw, usize),
 }
 
@@ -317,11 +317,11 @@ impl Stream for Queue {
         Ok(())
     }
 
-    fn workspace(&mut self, _: Kind, op: &Op<Raw>) -> Result<usize> {
-        Ok(if matches!(op, Op::Potrf { .. } | Op::Geqrf { .. }) { 1000 } else { 0 })
+    fn workspace(&mut self, _: Kind, op: &Routine<Raw>) -> Result<usize> {
+        Ok(if matches!(op, Routine::Potrf { .. } | Routine::Geqrf { .. }) { 1000 } else { 0 })
     }
 
-    unsafe fn launch(&mut self, kind: Kind, op: &Op<Raw>, extras: Extras) -> Result<()> {
+    unsafe fn launch(&mut self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()> {
         self.push(Work::Launch(kind, op.clone(), extras)).and(self.chip.attempt(Step::Queueing))
     }
 

@@ -1,9 +1,9 @@
 //! The Cholesky factorization.
 
 use super::in_place::InPlace;
-use crate::call::Call;
-use crate::matrix::{Kind, Role};
-use crate::view::{Next, Partition, View, check_input, herk, potrf, trsm_right};
+use crate::call::{Call, Request};
+use crate::matrix::{AnyMatrix, Kind, Role};
+use crate::ops::{Next, Partition, View, check_input, herk, potrf, trsm_right};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Factors a Hermitian positive definite matrix as `A = L·Lᴴ` or `A = Uᴴ·U`, in n³/3 flops.
@@ -30,22 +30,25 @@ use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn cholesky<T: Scalar>(grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Pending {
-    (T::algorithms().cholesky)(grid, uplo, a)
+    start(grid, uplo, &mut a.any)
 }
 
-pub(super) fn start<T: Scalar>(grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Pending {
-    InPlace::new(grid, "cholesky", uplo, ("A", a), (Role::Hermitian(uplo), Kind::Factor))
-        .start(async |call, a| factor(&call, "A", &a).await)
+fn start(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix) -> Pending {
+    let mut request = Request::new(grid, "cholesky");
+    let a = InPlace::new(&mut request, uplo, "A", a, Role::Hermitian(uplo), Kind::Factor);
+    a.start(request, async |call, a| factor(&call, "A", &a).await)
 }
 
 /// Right-looking, a tile column at a time.
-pub(super) async fn factor<T: Scalar>(call: &Call, name: &'static str, a: &View<T>) {
+pub(super) async fn factor(call: &Call, name: &'static str, a: &View) {
+    call.begin_stage("cholesky");
     check_input(call, name, a);
     for k in a.diagonal_blocks() {
         call.next_step().await;
         let Partition { a11, a21, a22, .. } = a.partition(&k);
         potrf(call, &a11); // A11 = L11·L11ᴴ
-        trsm_right(call, &a11.spread_down_columns(call), &a21); // L21 = A21·L11⁻ᴴ
+        let l11 = a11.spread_down_columns(call).as_factor();
+        trsm_right(call, &l11.adjoint(), &a21); // L21 = A21·L11⁻ᴴ
         herk(call, -1.0, &a21.spread_over(call, &a22), &a22, Next::FirstColumn); // A22 −= L21·L21ᴴ
         a.column(&k).retire();
     }

@@ -2,11 +2,11 @@
 
 use num_complex::Complex;
 
+use super::options::Op;
 use crate::call::{Change, Request};
-use crate::kernel::Blend;
-use crate::matrix::Role;
-use crate::view::{Diagonals, View, redistribute};
-use crate::{Grid, Matrix, Op, Pending, Scalar};
+use crate::matrix::{AnyMatrix, Role};
+use crate::ops::{Blend, Diagonals, View, redistribute};
+use crate::{Grid, Matrix, Pending, Scalar};
 
 /// `B := A`, bit for bit. This is how a matrix is redistributed.
 ///
@@ -32,7 +32,13 @@ use crate::{Grid, Matrix, Op, Pending, Scalar};
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn copy<T: Scalar>(grid: &mut Grid, a: &Matrix<T>, b: &mut Matrix<T>) -> Pending {
-    (T::algorithms().add)(grid, "copy", T::one(), (Op::None, a), T::zero(), b)
+    start_add(
+        Request::new(grid, "copy"),
+        Complex::ONE,
+        (Op::None, &a.any),
+        Complex::ZERO,
+        &mut b.any,
+    )
 }
 
 /// `B := Aᵀ`. Otherwise like [`copy`].
@@ -49,7 +55,8 @@ pub fn copy<T: Scalar>(grid: &mut Grid, a: &Matrix<T>, b: &mut Matrix<T>) -> Pen
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn transpose<T: Scalar>(grid: &mut Grid, a: &Matrix<T>, b: &mut Matrix<T>) -> Pending {
-    (T::algorithms().add)(grid, "transpose", T::one(), (Op::Transpose, a), T::zero(), b)
+    let request = Request::new(grid, "transpose");
+    start_add(request, Complex::ONE, (Op::Transpose, &a.any), Complex::ZERO, &mut b.any)
 }
 
 /// `B := Aᴴ`. Otherwise like [`copy`].
@@ -70,14 +77,8 @@ pub fn conjugate_transpose<T: Scalar>(
     a: &Matrix<T>,
     b: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().add)(
-        grid,
-        "conjugate_transpose",
-        T::one(),
-        (Op::ConjugateTranspose, a),
-        T::zero(),
-        b,
-    )
+    let request = Request::new(grid, "conjugate_transpose");
+    start_add(request, Complex::ONE, (Op::ConjugateTranspose, &a.any), Complex::ZERO, &mut b.any)
 }
 
 /// `B := alpha·op(A) + beta·B`. A term whose factor is 0 is not read.
@@ -102,7 +103,13 @@ pub fn add<T: Scalar>(
     beta: T,
     b: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().add)(grid, "add", alpha, a, beta, b)
+    start_add(
+        Request::new(grid, "add"),
+        alpha.to_complex(),
+        (a.0, &a.1.any),
+        beta.to_complex(),
+        &mut b.any,
+    )
 }
 
 /// `A := alpha·A`. With an alpha of 0, A is not read. Collective; returns at once.
@@ -122,20 +129,19 @@ pub fn add<T: Scalar>(
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn scale<T: Scalar>(grid: &mut Grid, alpha: T, a: &mut Matrix<T>) -> Pending {
-    (T::algorithms().scale)(grid, alpha, a)
+    start_scale(grid, alpha.to_complex(), &mut a.any)
 }
 
-pub(super) fn start_add<T: Scalar>(
-    grid: &mut Grid,
-    name: &'static str,
-    alpha: T,
-    (op, a): (Op, &Matrix<T>),
-    beta: T,
-    b: &mut Matrix<T>,
+fn start_add(
+    mut request: Request,
+    alpha: Complex<f64>,
+    (op, a): (Op, &AnyMatrix),
+    beta: Complex<f64>,
+    b: &mut AnyMatrix,
 ) -> Pending {
-    let mut request = Request::new(grid, name);
     request.choice("operation", op);
-    let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
+    request.factor("alpha", b.scalar, alpha);
+    request.factor("beta", b.scalar, beta);
     request.require_shapes(&[("A", a.size(), op.size(('m', 'n'))), ("B", b.size(), ('m', 'n'))]);
     // A multiple of a matrix holds the same kind of thing, and a sum is a general matrix.
     let (role, change) = match (alpha == Complex::ZERO, beta == Complex::ZERO) {
@@ -153,15 +159,15 @@ pub(super) fn start_add<T: Scalar>(
     })
 }
 
-pub(super) fn start_scale<T: Scalar>(grid: &mut Grid, alpha: T, a: &mut Matrix<T>) -> Pending {
+fn start_scale(grid: &mut Grid, alpha: Complex<f64>, a: &mut AnyMatrix) -> Pending {
     let mut request = Request::new(grid, "scale");
-    let alpha = request.factor("alpha", alpha);
+    request.factor("alpha", a.scalar, alpha);
     let change = scaling(alpha, a);
     let a = View::from(request.write("A", a, change));
     request.start(async move |call| a.scale(&call, alpha, Diagonals::ALL))
 }
 
-fn scaling<T>(factor: Complex<f64>, a: &Matrix<T>) -> Change {
+fn scaling(factor: Complex<f64>, a: &AnyMatrix) -> Change {
     let change = Change::scaled_by(factor);
     if factor == Complex::ZERO { change } else { change.leaving(a.contents()) }
 }

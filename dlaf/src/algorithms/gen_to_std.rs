@@ -1,14 +1,15 @@
 //! The reduction of a generalized eigenproblem to a standard one.
 
 use super::in_place::InPlace;
-use crate::call::Call;
-use crate::kernel::Form;
-use crate::matrix::{Kind, Role};
-use crate::view::{
-    Diagonals, Factor, Next, Partition, View, add, check_input, check_result, check_triangle, copy,
-    gemm, hegst, her2k, hermitian_copy, product, trsm_left, trsm_right,
+use super::options::ProblemType;
+use crate::call::{Call, Request};
+use crate::matrix::{AnyMatrix, Kind, Role};
+use crate::ops::{
+    Diagonals, Next, Partition, View, add, check_and_retire, check_divisor, check_input,
+    check_result, check_triangle, copy, gemm, hegst, her2k, hermitian_copy, product, trsm_left,
+    trsm_right,
 };
-use crate::{Grid, Matrix, Pending, ProblemType, Scalar, Uplo};
+use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Turns `A·x = λ·B·x` into a standard problem with the same eigenvalues, in n³ flops.
 ///
@@ -68,28 +69,29 @@ pub fn gen_to_std_with<T: Scalar>(
     a: &mut Matrix<T>,
     b: &Matrix<T>,
 ) -> Pending {
-    (T::algorithms().gen_to_std)(grid, problem, uplo, a, b)
+    start(grid, problem, uplo, &mut a.any, &b.any)
 }
 
-pub(super) fn start<T: Scalar>(
+fn start(
     grid: &mut Grid,
     problem: ProblemType,
     uplo: Uplo,
-    a: &mut Matrix<T>,
-    b: &Matrix<T>,
+    a: &mut AnyMatrix,
+    b: &AnyMatrix,
 ) -> Pending {
-    let (size, hermitian) = (a.size(), (Role::Hermitian(uplo), Kind::Hermitian));
-    let mut call = InPlace::new(grid, "gen_to_std", uplo, ("A", a), hermitian);
-    call.request.choice("problem type", problem);
-    call.request.require_shapes(&[("A", size, ('n', 'n')), ("B", b.size(), ('n', 'n'))]);
-    let l = uplo.view(call.request.read("B", b, Role::Factor(uplo)));
-    call.start(async move |call, a| {
+    let (mut request, size) = (Request::new(grid, "gen_to_std"), a.size());
+    let a = InPlace::new(&mut request, uplo, "A", a, Role::Hermitian(uplo), Kind::Hermitian);
+    request.choice("problem type", problem);
+    request.require_shapes(&[("A", size, ('n', 'n')), ("B", b.size(), ('n', 'n'))]);
+    let l = uplo.view(request.read("B", b, Role::Factor(uplo)));
+    a.start(request, async move |call, a| {
         check_input(&call, "A", &a);
         reduce(&call, problem, &a, &l).await;
     })
 }
 
-pub(super) async fn reduce<T: Scalar>(call: &Call, problem: ProblemType, a: &View<T>, l: &View<T>) {
+pub(super) async fn reduce(call: &Call, problem: ProblemType, a: &View, l: &View) {
+    call.begin_stage("gen_to_std");
     match problem {
         ProblemType::AxLambdaBx => solve_on_both_sides(call, a, l).await,
         ProblemType::ABxLambdaX | ProblemType::BAxLambdaX => {
@@ -102,60 +104,59 @@ pub(super) async fn reduce<T: Scalar>(call: &Call, problem: ProblemType, a: &Vie
 ///
 /// Step k reads only tile column k of L, as in ScaLAPACK's `pdsyngst`. LAPACK's order solves with
 /// all of L22 at every step, so it could not start before Cholesky had ended.
-async fn solve_on_both_sides<T: Scalar>(call: &Call, a: &View<T>, l: &View<T>) {
+async fn solve_on_both_sides(call: &Call, a: &View, l: &View) {
     for k in a.diagonal_blocks() {
         call.next_step().await;
-        let Partition { a10, a11, a20, a21, a22 } = a.partition(&k);
-        check_triangle(call, "B", (&l.column(&k), Form::FACTOR), true);
+        let Partition { a10, a11, a20, a21, a22, .. } = a.partition(&k);
+        check_divisor(call, "B", &l.column(&k).as_factor());
         let Partition { a11: l11, a21: l21, .. } = l.partition(&k);
         let (l11, l21) = (l11.laid_out_like(call, &a11), l21.laid_out_like(call, &a21));
 
         hegst(call, &l11, &a11); // A11 := L11⁻¹·A11·L11⁻ᴴ
-        trsm_right(call, &l11.spread_down_columns(call), &a21); // A21 := A21·L11⁻ᴴ
+        trsm_right(call, &l11.spread_down_columns(call).as_factor().adjoint(), &a21); // A21 := A21·L11⁻ᴴ
         let y = product(call, &l21, &hermitian_copy(call, &a11).spread_down_columns(call));
         let l21 = l21.spread_over(call, &a22);
 
         // With half of Y = L21·A11 taken off, the three terms of the update become two.
         add(call, -0.5, &y, &a21);
         // A22 −= A21·L21ᴴ + L21·A21ᴴ
-        her2k(call, -1.0, (&a21.spread_over(call, &a22), &l21), &a22, Next::FirstColumn);
+        her2k(call, -1.0, &a21.spread_over(call, &a22), &l21, &a22, Next::FirstColumn);
         add(call, -0.5, &y, &a21);
 
         // The columns to the left take their step of the solve with L.
-        trsm_left(call, (&l11.spread_along_rows(call), Form::FACTOR), &a10); // A10 := L11⁻¹·A10
-        let a10 = a10.spread_down_columns(call).into();
-        gemm(call, -1.0, (&l21.beside_rows, &a10), &a20, Next::FirstRow); // A20 −= L21·A10
+        trsm_left(call, &l11.spread_along_rows(call).as_factor(), &a10); // A10 := L11⁻¹·A10
+        let a10 = a10.spread_down_columns(call);
+        gemm(call, -1.0, l21.beside_rows, a10, &a20, Next::FirstRow); // A20 −= L21·A10
 
-        check_result(call, &a.row(&k), Diagonals::LOWER);
-        a.row(&k).retire();
+        check_and_retire(call, &a.row(&k), Diagonals::LOWER);
     }
 }
 
 /// `A := Lᴴ·A·L`. Step k brings in `R = [L10 L11]`, tile row k of L.
-async fn multiply_on_both_sides<T: Scalar>(call: &Call, a: &View<T>, l: &View<T>) {
+async fn multiply_on_both_sides(call: &Call, a: &View, l: &View) {
     for k in a.diagonal_blocks() {
         call.next_step().await;
         let Partition { a10, a11, a21, .. } = a.partition(&k);
         let (square, below) = (a.part(0..k.end, 0..k.end), a.part(k.end..a.rows.len(), 0..k.end));
-        let adjoint_over_square =
-            |row: &View<T>| row.t().spread_over(call, &square.t()).t().conjugate_if(true);
-        check_triangle(call, "B", (&l.row(&k), Form::FACTOR), false);
-        let r =
-            l.row(&k).laid_out_like(call, &a.row(&k)).with_full_diagonal_tile(call, Form::FACTOR);
-        let r_adjoint = adjoint_over_square(&r);
-        let r = Factor::from(r_adjoint.above_cols.view.clone()).within(Diagonals::LOWER);
+        check_triangle(call, "B", &l.row(&k).as_factor());
+        let r = l.row(&k).laid_out_like(call, &a.row(&k)).as_factor().written_out(call);
+        let r_transposed = r.spread_row_over(call, &square);
+        let r = r_transposed.above_cols.clone().within(Diagonals::LOWER);
 
         // W = [A10 0] + A11·R/2
-        let (a11, w) =
-            (hermitian_copy(call, &a11).spread_along_rows(call), a.row(&k).temporary_like(call));
+        let a11 = hermitian_copy(call, &a11).spread_along_rows(call);
+        let w = a.row(&k).temporary_like(call);
         w.in_cols(k.clone()).fill(call, 0.0, Diagonals::ALL);
         copy(call, &a10, &w.in_cols(0..k.start));
-        gemm(call, 0.5, (&a11.into(), &r), &w, Next::FirstRow);
+        gemm(call, 0.5, a11, &r, &w, Next::FirstRow);
+
+        // The square up to A11 gets Wᴴ·R + Rᴴ·W.
         a.row(&k).fill(call, 0.0, Diagonals::LOWER);
-        her2k(call, 1.0, (&adjoint_over_square(&w), &r_adjoint), &square, Next::Nothing); // += Wᴴ·R + Rᴴ·W
+        let w_adjoint = w.spread_row_over(call, &square).conjugate();
+        her2k(call, 1.0, &w_adjoint, &r_transposed.conjugate(), &square, Next::Nothing);
 
         let a21 = a21.take(call, Diagonals::ALL).spread_along_rows(call);
-        gemm(call, 1.0, (&a21.into(), &r), &below, Next::FirstRow); // [A20 0] += A21·R
+        gemm(call, 1.0, a21, r, &below, Next::FirstRow); // [A20 0] += A21·R
     }
     check_result(call, a, Diagonals::LOWER);
 }

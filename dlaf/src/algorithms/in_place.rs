@@ -1,78 +1,64 @@
-//! What the calls that overwrite one triangle of a square matrix have in common.
+//! What the calls that overwrite a square matrix, or one triangle of it, have in common.
 
 use crate::call::{Call, Change, Request};
-use crate::kernel::Blend;
-use crate::matrix::{Kind, Role, default_block, needs_square_copy};
-use crate::view::{Diagonals, View, redistribute};
-use crate::{Grid, Matrix, Pending, Scalar, Uplo, node};
+use crate::matrix::{AnyMatrix, Kind, Role};
+use crate::ops::{Diagonals, Layout, View, check_room_for_square_tiles, with_layout};
+use crate::{Pending, Uplo};
 
-pub(super) struct InPlace<'g, T> {
-    pub request: Request<'g>,
-    a: View<T>,
-}
+/// The matrix, and the entries that the call uses. A triangle is a lower one.
+pub(super) struct InPlace(View, Diagonals);
 
-impl<'g, T: Scalar> InPlace<'g, T> {
-    /// For a call that takes the triangle in a role, and leaves another kind of thing there.
+impl InPlace {
+    /// For a call that `takes` the triangle for one thing, and `leaves` another there.
     pub fn new(
-        grid: &'g mut Grid,
-        call: &'static str,
+        request: &mut Request,
         uplo: Uplo,
-        (name, a): (&'static str, &mut Matrix<T>),
-        (role, kind): (Role, Kind),
+        name: &'static str,
+        a: &mut AnyMatrix,
+        takes: Role,
+        leaves: Kind,
     ) -> Self {
-        let mut request = Request::new(grid, call);
         request.choice("triangle", uplo);
-        let change = Change::of(role).leaving(a.contents().leaving(call, (uplo, role), kind));
-        let a = square_operand(&mut request, uplo, (name, a), change);
-        Self { request, a }
+        let change =
+            Change::of(takes).leaving(a.contents().leaving(request.name(), uplo, takes, leaves));
+        Self(write_triangle(request, uplo, name, a, change), Diagonals::LOWER)
     }
 
-    /// Runs `body` on a lower triangle with square tiles.
-    pub fn start<V, F>(self, body: impl FnOnce(Call, View<T>) -> F + Send + 'static) -> Pending<V>
-    where
-        V: Send + Sync + 'static,
-        F: Future<Output = V> + Send,
-    {
-        let Self { request, a } = self;
-        request.start(
-            |call| async move { with_square_tiles(&call, a, |a| body(call.clone(), a)).await },
+    /// For a call that takes all of a general matrix, and leaves one.
+    #[allow(dead_code, reason = "every algorithm so far works on a triangle")]
+    pub fn whole(request: &mut Request, name: &'static str, a: &mut AnyMatrix) -> Self {
+        Self(
+            write_triangle(request, Uplo::Lower, name, a, Change::of(Role::General)),
+            Diagonals::ALL,
         )
     }
+
+    /// Runs `body` on it in square tiles, which it may retire.
+    pub fn start<V, F>(
+        self,
+        request: Request,
+        body: impl FnOnce(Call, View) -> F + Send + 'static,
+    ) -> Pending<V>
+    where
+        V: Clone + Send + Sync + 'static,
+        F: Future<Output = V> + Send,
+    {
+        let Self(a, within) = self;
+        request.start(move |call| async move {
+            let layout = Layout::square_tiles(&call, &a, within);
+            with_layout(&call, a.for_the_last_time(), layout, body).await
+        })
+    }
 }
 
-/// A matrix of which a call writes one triangle.
-pub(super) fn square_operand<T: Scalar>(
+pub(super) fn write_triangle(
     request: &mut Request,
     uplo: Uplo,
-    (name, a): (&'static str, &mut Matrix<T>),
+    name: &'static str,
+    a: &mut AnyMatrix,
     change: Change,
-) -> View<T> {
+) -> View {
     request.require_square(name, a.size());
-    let (block, ranks) = (a.block_size(), a.rows.line.len.max(a.cols.line.len));
-    let fast = default_block::<T>(a.device(), a.size().0, ranks);
-    if needs_square_copy(block, fast, a.size().0) && !a.device().is_gpu() {
-        // Only the copy's tiles in the triangle take memory.
-        let bytes = a.rows.local_len() * a.cols.local_len() * size_of::<T>() / 2;
-        request.require(node::check_free_memory(bytes));
-    }
+    request.require(check_room_for_square_tiles(a));
     uplo.view(request.write(name, a, change))
-}
-
-/// A copy of a lower triangle, if its own tiles are not square or too fine.
-pub(super) async fn square_tiled_copy<T: Scalar>(call: &Call, a: &View<T>) -> Option<View<T>> {
-    let twin = a.square_tiled_twin(call)?;
-    redistribute(call, Blend::copy_of(Diagonals::LOWER), a, &twin).await;
-    Some(twin)
-}
-
-/// Has `work` change a lower triangle, or that copy, which is then written back.
-pub(super) async fn with_square_tiles<T: Scalar, F: Future>(
-    call: &Call,
-    a: View<T>,
-    work: impl FnOnce(View<T>) -> F,
-) -> F::Output {
-    let Some(twin) = square_tiled_copy(call, &a).await else { return work(a).await };
-    let result = work(twin.clone()).await;
-    redistribute(call, Blend::copy_of(Diagonals::LOWER), &twin, &a).await;
-    result
 }

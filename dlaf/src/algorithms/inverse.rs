@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::in_place::InPlace;
-use crate::call::Call;
-use crate::kernel::{self, Blend, Form};
-use crate::matrix::{Kind, Role};
-use crate::view::{
-    Diagonals, Factor, Next, View, blend, check_result, check_triangle, gemm, herk, trsm_left,
+use super::options::Diagonal;
+use crate::call::{Call, Request};
+use crate::matrix::{AnyMatrix, Kind, Role};
+use crate::ops::{
+    Blend, Diagonals, Multiplicand, Next, Triangle, View, blend, check_and_retire, check_divisor,
+    check_result, gemm, herk, trsm_left,
 };
-use crate::{Diagonal, Grid, Matrix, Pending, Scalar, Uplo};
+use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Inverts the `uplo` triangle of `a` in place, in n³/3 flops, as with LAPACK's `trtri`.
 /// Collective; returns at once.
@@ -38,7 +39,7 @@ pub fn triangular_inverse<T: Scalar>(
     diagonal: Diagonal,
     a: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().triangular_inverse)(grid, uplo, diagonal, a)
+    start_triangular(grid, uplo, diagonal, &mut a.any)
 }
 
 /// Turns the [`cholesky`](crate::cholesky) factor of A, in the `uplo` triangle of `a`, into that
@@ -58,57 +59,44 @@ pub fn triangular_inverse<T: Scalar>(
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn inverse_from_cholesky<T: Scalar>(grid: &mut Grid, uplo: Uplo, a: &mut Matrix<T>) -> Pending {
-    (T::algorithms().inverse_from_cholesky)(grid, uplo, a)
+    start_from_cholesky(grid, uplo, &mut a.any)
 }
 
-pub(super) fn start_triangular<T: Scalar>(
-    grid: &mut Grid,
-    uplo: Uplo,
-    diagonal: Diagonal,
-    a: &mut Matrix<T>,
-) -> Pending {
-    let change = (diagonal.role(uplo), a.contents().inverse(uplo));
-    let mut call = InPlace::new(grid, "triangular_inverse", uplo, ("A", a), change);
-    call.request.choice("diagonal", diagonal);
-    call.start(async move |call, a| invert_triangle(&call, &a, diagonal.form()).await)
+fn start_triangular(grid: &mut Grid, uplo: Uplo, diagonal: Diagonal, a: &mut AnyMatrix) -> Pending {
+    let (mut request, inverse) =
+        (Request::new(grid, "triangular_inverse"), a.contents().inverse(uplo));
+    let a = InPlace::new(&mut request, uplo, "A", a, diagonal.role(uplo), inverse);
+    request.choice("diagonal", diagonal);
+    a.start(request, async move |call, a| invert_triangle(&call, &diagonal.on(a.as_lower())).await)
 }
 
-pub(super) fn start_from_cholesky<T: Scalar>(
-    grid: &mut Grid,
-    uplo: Uplo,
-    a: &mut Matrix<T>,
-) -> Pending {
-    InPlace::new(
-        grid,
-        "inverse_from_cholesky",
-        uplo,
-        ("A", a),
-        (Role::Factor(uplo), Kind::Hermitian),
-    )
-    .start(async |call, a| invert_square(&call, &a).await)
+fn start_from_cholesky(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix) -> Pending {
+    let mut request = Request::new(grid, "inverse_from_cholesky");
+    let a = InPlace::new(&mut request, uplo, "A", a, Role::Factor(uplo), Kind::Hermitian);
+    a.start(request, async |call, a| invert_square(&call, &a).await)
 }
 
-async fn invert_triangle<T: Scalar>(call: &Call, a: &View<T>, form: Form) {
-    for k in a.diagonal_blocks() {
+async fn invert_triangle(call: &Call, l: &Triangle) {
+    for k in l.view.diagonal_blocks() {
         call.next_step().await;
-        let x = row_of_inverse(call, (a, form), &k, |x| x.spread_down_columns(call));
-        blend(call, Blend::copy_of(stored(form)), &x, &a.row(&k));
-        check_result(call, &a.row(&k), stored(form));
-        a.row(&k).retire();
+        let (x, row) =
+            (row_of_inverse(call, l, &k, |x| x.spread_down_columns(call)), l.view.row(&k));
+        blend(call, Blend::copy_of(l.stored()), &x, &row);
+        check_and_retire(call, &row, l.stored());
     }
 }
 
 /// `A⁻¹ = Xᴴ·X` for `X = L⁻¹`. Each tile row of X adds its term as soon as it is known, so X is
 /// never stored, and the growing square and the shrinking rest keep all ranks busy together.
-async fn invert_square<T: Scalar>(call: &Call, a: &View<T>) {
+async fn invert_square(call: &Call, a: &View) {
     for k in a.diagonal_blocks() {
         call.next_step().await;
         let square = a.part(0..k.end, 0..k.end);
-        row_of_inverse(call, (a, Form::FACTOR), &k, |x| {
-            let x = x.t().spread_over(call, &square.t()).t().within(Diagonals::UPPER);
+        row_of_inverse(call, &a.as_factor(), &k, |x| {
+            let x = x.spread_row_over(call, &square).within(Diagonals::UPPER);
             let above = x.above_cols.view.clone();
             a.row(&k).fill(call, 0.0, Diagonals::LOWER);
-            herk(call, 1.0, &x.conjugate_if(true), &square, Next::Nothing); // A00 += X1ᴴ·X1
+            herk(call, 1.0, &x.conjugate(), &square, Next::Nothing); // A00 += X1ᴴ·X1
             above
         });
     }
@@ -119,26 +107,23 @@ async fn invert_square<T: Scalar>(call: &Call, a: &View<T>) {
 /// the rows below.
 ///
 /// Those rows hold the right-hand side as far as it has been reached, and L from there on.
-fn row_of_inverse<T: Scalar>(
+fn row_of_inverse(
     call: &Call,
-    (a, form): (&View<T>, Form),
+    triangle: &Triangle,
     k: &Range<usize>,
-    spread: impl FnOnce(&View<T>) -> View<T>,
-) -> View<T> {
-    check_triangle(call, "A", (&a.column(k), form), true);
-    let l = a.column(k).take(call, stored(form)).spread_along_rows(call);
+    spread: impl FnOnce(&View) -> View,
+) -> View {
+    let a = &triangle.view;
+    check_divisor(call, "A", &triangle.map(|a| a.column(k)));
+    let l = a.column(k).take(call, triangle.stored()).spread_along_rows(call);
     let (l11, l21) = (l.in_rows(0..k.len()), l.in_rows(k.len()..l.rows.len()));
 
     let x = a.row(k).duplicate(call);
     x.fill(call, 0.0, Diagonals::ABOVE);
     x.fill(call, 1.0, Diagonals::MAIN);
-    trsm_left(call, (&l11, form), &x); // X1 = L11⁻¹·[A10 I]
+    trsm_left(call, &triangle.map(|_| l11), &x); // X1 = L11⁻¹·[A10 I]
 
-    let (x1, below) = (Factor::from(spread(&x)), a.part(k.end..a.rows.len(), 0..k.end));
-    gemm(call, -1.0, (&l21.into(), &x1.within(Diagonals::LOWER)), &below, Next::FirstRow); // [A20 0] −= L21·X1
+    let (x1, below) = (Multiplicand::from(spread(&x)), a.part(k.end..a.rows.len(), 0..k.end));
+    gemm(call, -1.0, l21, x1.within(Diagonals::LOWER), &below, Next::FirstRow); // [A20 0] −= L21·X1
     x
-}
-
-fn stored(form: Form) -> Diagonals {
-    if form.diagonal == kernel::Diagonal::Unit { Diagonals::BELOW } else { Diagonals::LOWER }
 }

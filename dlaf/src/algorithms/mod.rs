@@ -1,7 +1,6 @@
 //! The algorithms. Each is written once, for the lower triangle, and serves every grid and scalar.
 
 mod cholesky;
-mod compiled;
 mod eigensolver;
 mod entrywise;
 mod gen_to_std;
@@ -11,11 +10,9 @@ mod multiply;
 mod norm;
 mod options;
 mod reduction_to_band;
-mod reflectors;
 mod triangular;
 
 pub use cholesky::cholesky;
-pub(crate) use compiled::Compiled;
 pub use eigensolver::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,
@@ -27,6 +24,5 @@ pub use inverse::{inverse_from_cholesky, triangular_inverse};
 pub use multiply::{hermitian_multiply, hermitian_rank_k_update, multiply};
 pub use norm::{Norm, hermitian_norm, norm};
 pub use options::{Diagonal, Op, ProblemType, Side, Triangular};
-pub use reduction_to_band::{BandSize, reduction_to_band};
-pub use reflectors::Reflectors;
+pub use reduction_to_band::{BandSize, Reflectors, reduction_to_band};
 pub use triangular::{cholesky_solve, triangular_multiply, triangular_solve};

@@ -8,11 +8,11 @@ use std::ops::Range;
 use num_complex::Complex;
 
 use super::in_place::InPlace;
+use super::options::{Op, Side};
 use crate::call::{Call, Change, Request};
-use crate::kernel::Blend;
-use crate::matrix::{Axis, Kind, Role};
-use crate::view::{Diagonals, Factor, Next, View, blend, gemm, herk};
-use crate::{Grid, Matrix, Op, Pending, Scalar, Side, Uplo};
+use crate::matrix::{AnyMatrix, Axis, Kind, Role};
+use crate::ops::{Blend, Diagonals, Multiplicand, Next, View, blend, gemm, herk};
+use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// `C := alpha·op(A)·op(B) + beta·C`, in 2mnk flops, as with BLAS's `gemm`.
 ///
@@ -45,7 +45,7 @@ pub fn multiply<T: Scalar>(
     beta: T,
     c: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().multiply)(grid, alpha, a, b, beta, c)
+    start(grid, alpha.to_complex(), (a.0, &a.1.any), (b.0, &b.1.any), beta.to_complex(), &mut c.any)
 }
 
 /// `C := alpha·A·B + beta·C` or `C := alpha·B·A + beta·C`, for the Hermitian A that has one
@@ -72,7 +72,8 @@ pub fn hermitian_multiply<T: Scalar>(
     beta: T,
     c: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().hermitian_multiply)(grid, side, alpha, a, b, beta, c)
+    let (alpha, beta) = (alpha.to_complex(), beta.to_complex());
+    start_hermitian(grid, side, alpha, (a.0, &a.1.any), &b.any, beta, &mut c.any)
 }
 
 /// `C := alpha·op(A)·op(A)ᴴ + beta·C` in one triangle of a Hermitian C, in n²k flops, as with
@@ -98,20 +99,21 @@ pub fn hermitian_rank_k_update<T: Scalar>(
     beta: T::Real,
     c: (Uplo, &mut Matrix<T>),
 ) -> Pending {
-    (T::algorithms().rank_k_update)(grid, alpha.into(), a, beta.into(), c)
+    start_rank_k(grid, alpha.into(), (a.0, &a.1.any), beta.into(), (c.0, &mut c.1.any))
 }
 
-pub(super) fn start<T: Scalar>(
+fn start(
     grid: &mut Grid,
-    alpha: T,
-    (op_a, a): (Op, &Matrix<T>),
-    (op_b, b): (Op, &Matrix<T>),
-    beta: T,
-    c: &mut Matrix<T>,
+    alpha: Complex<f64>,
+    (op_a, a): (Op, &AnyMatrix),
+    (op_b, b): (Op, &AnyMatrix),
+    beta: Complex<f64>,
+    c: &mut AnyMatrix,
 ) -> Pending {
     let mut request = Request::new(grid, "multiply");
     request.choice("operations", (op_a, op_b));
-    let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
+    request.factor("alpha", c.scalar, alpha);
+    request.factor("beta", c.scalar, beta);
     request.require_shapes(&[
         ("A", a.size(), op_a.size(('m', 'k'))),
         ("B", b.size(), op_b.size(('k', 'n'))),
@@ -121,59 +123,61 @@ pub(super) fn start<T: Scalar>(
     let (a, b) = (op_a.apply(request.read("A", a, role)), op_b.apply(request.read("B", b, role)));
     let c = View::from(request.write("C", c, Change::scaled_by(beta)));
     request.start(async move |call| {
-        let steps = steps(&call, alpha, [a.view.cols, b.view.rows], &c);
+        c.scale(&call, beta, Diagonals::ALL);
         let panel = |k| a.map(|a| a.in_cols(k).beside(&call, &c));
-        sum_of_products(&call, steps, (alpha, panel, &b), (beta, &c)).await;
+        add_products(&call, alpha, a.view.cols, panel, &b, &c).await;
     })
 }
 
-pub(super) fn start_hermitian<T: Scalar>(
+fn start_hermitian(
     grid: &mut Grid,
     side: Side,
-    alpha: T,
-    (uplo, a): (Uplo, &Matrix<T>),
-    b: &Matrix<T>,
-    beta: T,
-    c: &mut Matrix<T>,
+    alpha: Complex<f64>,
+    (uplo, a): (Uplo, &AnyMatrix),
+    b: &AnyMatrix,
+    beta: Complex<f64>,
+    c: &mut AnyMatrix,
 ) -> Pending {
     let mut request = Request::new(grid, "hermitian_multiply");
     request.choice("side", side);
     request.choice("triangle", uplo);
-    let (alpha, beta) = (request.factor("alpha", alpha), request.factor("beta", beta));
+    request.factor("alpha", c.scalar, alpha);
+    request.factor("beta", c.scalar, beta);
     request.require_square("A", a.size());
     let (a_shape, b_shape) = (("A", a.size(), side.letters()), ("B", b.size(), ('m', 'n')));
     request.require_shapes(&[a_shape, b_shape, ("C", c.size(), ('m', 'n'))]);
     // B·A is the transpose of Aᵀ·Bᵀ, and each transposition of A conjugates it.
     let (right, unread) = (side == Side::Right, alpha == Complex::ZERO);
     let a = uplo.view(request.read("A", a, Role::Hermitian(uplo).unless(unread)));
-    let b =
-        Factor::from(View::from(request.read("B", b, Role::General.unless(unread))).t_if(right));
+    let b = Multiplicand::from(
+        View::from(request.read("B", b, Role::General.unless(unread))).t_if(right),
+    );
     let c = View::from(request.write("C", c, Change::scaled_by(beta))).t_if(right);
     request.start(async move |call| {
-        let steps = steps(&call, alpha, [a.cols, b.view.rows], &c);
+        c.scale(&call, beta, Diagonals::ALL);
         let panel =
             |k| hermitian_columns(&call, &a, k, &c).conjugate_if(right != (uplo == Uplo::Upper));
-        sum_of_products(&call, steps, (alpha, panel, &b), (beta, &c)).await;
+        add_products(&call, alpha, a.cols, panel, &b, &c).await;
     })
 }
 
-pub(super) fn start_rank_k<T: Scalar>(
+fn start_rank_k(
     grid: &mut Grid,
     alpha: f64,
-    (op, a): (Op, &Matrix<T>),
+    (op, a): (Op, &AnyMatrix),
     beta: f64,
-    (uplo, c): (Uplo, &mut Matrix<T>),
+    (uplo, c): (Uplo, &mut AnyMatrix),
 ) -> Pending {
-    let (order, change) =
-        (c.size().0, (Role::Hermitian(uplo).unless(beta == 0.0), Kind::Hermitian));
-    let mut call = InPlace::new(grid, "hermitian_rank_k_update", uplo, ("C", c), change);
-    call.request.choice("operation", op);
-    call.request.choice("alpha and beta", (alpha, beta));
+    let (mut request, order) = (Request::new(grid, "hermitian_rank_k_update"), c.size().0);
+    let takes = Role::Hermitian(uplo).unless(beta == 0.0);
+    let c = InPlace::new(&mut request, uplo, "C", c, takes, Kind::Hermitian);
+    request.choice("operation", op);
+    request.choice("alpha and beta", (alpha, beta));
     let shapes = [("C", (order, order), ('n', 'n')), ("A", a.size(), op.size(('n', 'k')))];
-    call.request.require_shapes(&shapes);
-    let a = call.request.read("A", a, Role::General.unless(alpha == 0.0));
+    request.require_shapes(&shapes);
+    let a = request.read("A", a, Role::General.unless(alpha == 0.0));
     let a = op.apply(a).conjugate_if(uplo == Uplo::Upper);
-    call.start(async move |call, c| {
+    c.start(request, async move |call, c| {
         c.clear_imaginary_diagonal(&call);
         c.scale(&call, beta.into(), Diagonals::LOWER);
         for k in steps(&call, alpha.into(), [a.view.cols; 2], &c) {
@@ -186,44 +190,39 @@ pub(super) fn start_rank_k<T: Scalar>(
 
 /// The depth of a product in panels. They follow the factors' tiles where those agree, and are
 /// neither much thinner nor much thicker than C's.
-fn steps<T: Scalar>(
+fn steps(
     call: &Call,
     alpha: Complex<f64>,
     [a, b]: [Axis; 2],
-    c: &View<T>,
-) -> impl Iterator<Item = Range<usize>> + use<T> {
+    c: &View,
+) -> impl Iterator<Item = Range<usize>> + use<> {
     let fast = c.fast_block(call);
     let thinnest = fast.min(c.rows.block).min(c.cols.block).div_ceil(2);
     let suits = |block| (thinnest..=4 * fast).contains(&block);
-    let width = if a.block == b.block && suits(a.block) { a.block } else { fast };
-    let depth = if alpha == Complex::ZERO { 0 } else { a.len() };
-    (0..depth).step_by(width).map(move |k| k..depth.min(k + width))
+    let depth = if a.block == b.block && suits(a.block) { a } else { a.in_blocks(fast) };
+    depth.spans().filter(move |_| alpha != Complex::ZERO).map(|span| span.range())
 }
 
-/// `C := alpha·A·B + beta·C`, where `panel` gives some columns of A beside C's rows.
-async fn sum_of_products<T: Scalar>(
+/// `C += alpha·A·B`, where `panel` gives some of A's `columns` beside C's rows.
+async fn add_products(
     call: &Call,
-    steps: impl Iterator<Item = Range<usize>>,
-    (alpha, panel, b): (Complex<f64>, impl Fn(Range<usize>) -> Factor<T>, &Factor<T>),
-    (beta, c): (Complex<f64>, &View<T>),
+    alpha: Complex<f64>,
+    columns: Axis,
+    panel: impl Fn(Range<usize>) -> Multiplicand,
+    b: &Multiplicand,
+    c: &View,
 ) {
-    c.scale(call, beta, Diagonals::ALL);
-    for k in steps {
+    for k in steps(call, alpha, [columns, b.view.rows], c) {
         call.next_step().await;
         let (a, b) = (panel(k.clone()), b.map(|b| b.in_rows(k).above(call, c)));
-        gemm(call, alpha, (&a, &b), c, Next::Nothing);
+        gemm(call, alpha, a, b, c, Next::Nothing);
     }
 }
 
 /// Columns k of the Hermitian matrix that has the lower triangle of `a`, beside the rows of `c`.
-fn hermitian_columns<T: Scalar>(
-    call: &Call,
-    a: &View<T>,
-    k: Range<usize>,
-    c: &View<T>,
-) -> Factor<T> {
+fn hermitian_columns(call: &Call, a: &View, k: Range<usize>, c: &View) -> Multiplicand {
     let panel = View::panel_for(call, c, k.clone());
-    let mirror = Blend { conjugate: true, ..Blend::copy_of(Diagonals::ABOVE) };
+    let mirror = Blend::copy_of(Diagonals::ABOVE).conjugated();
     blend(call, mirror, &a.row(&k).t(), &panel.in_rows(0..k.end));
     blend(
         call,

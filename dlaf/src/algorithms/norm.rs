@@ -1,8 +1,10 @@
 //! Matrix norms.
 
-use crate::call::{Call, Entries, Request};
-use crate::matrix::Role;
-use crate::view::{Diagonals, Total, View};
+use dlaf_kernels::Total;
+
+use crate::call::{Call, Request};
+use crate::matrix::{AnyMatrix, Role};
+use crate::ops::{Entries, View};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// A measure of a matrix's size.
@@ -40,7 +42,7 @@ pub enum Norm {
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn norm<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<f64> {
-    (T::algorithms().norm)(grid, norm, None, a)
+    start(grid, norm, None, &a.any)
 }
 
 /// Like [`norm`], for the Hermitian matrix that has one triangle of `a`, which must be square.
@@ -59,15 +61,10 @@ pub fn hermitian_norm<T: Scalar>(
     norm: Norm,
     (uplo, a): (Uplo, &Matrix<T>),
 ) -> Pending<f64> {
-    (T::algorithms().norm)(grid, norm, Some(uplo), a)
+    start(grid, norm, Some(uplo), &a.any)
 }
 
-pub(super) fn start<T: Scalar>(
-    grid: &mut Grid,
-    norm: Norm,
-    uplo: Option<Uplo>,
-    a: &Matrix<T>,
-) -> Pending<f64> {
+fn start(grid: &mut Grid, norm: Norm, uplo: Option<Uplo>, a: &AnyMatrix) -> Pending<f64> {
     let mut request = Request::new(grid, uplo.map_or("norm", |_| "hermitian_norm"));
     request.choice("norm", norm);
     request.choice("triangle", uplo);
@@ -77,38 +74,38 @@ pub(super) fn start<T: Scalar>(
         None => vec![(View::from(a).t_if(norm == Norm::Infinity), Entries::ALL)],
         Some(uplo) => {
             request.require_square("A", size);
-            let (a, mirror) =
-                (uplo.view(a), Entries { within: Diagonals::ABOVE, real_edge: false });
-            vec![(a.t(), mirror), (a, Entries::HERMITIAN)]
+            let a = uplo.view(a);
+            vec![(a.t(), Entries::MIRRORED), (a, Entries::HERMITIAN)]
         }
     };
-    request.start(async move |call| measure(&call, norm, &parts).await)
+    request.start(async move |call| measure(&call, norm, &parts).await).unless_failed()
 }
 
-async fn measure<T: Scalar>(call: &Call, norm: Norm, parts: &[(View<T>, Entries)]) -> f64 {
+async fn measure(call: &Call, norm: Norm, parts: &[(View, Entries)]) -> Option<f64> {
     let largest = |totals: Vec<f64>| totals.into_iter().fold(0.0, |a, b| Total::Largest.join(a, b));
     if let Norm::One | Norm::Infinity = norm {
-        return largest(column_totals(call, parts, (1.0, Total::Sum)).await);
+        return column_totals(call, parts, 1.0, Total::Sum).await.map(largest);
     }
-    let most = largest(column_totals(call, parts, (1.0, Total::Largest)).await);
+    let most = largest(column_totals(call, parts, 1.0, Total::Largest).await?);
     if norm == Norm::Max || most == 0.0 || !most.is_finite() {
-        return most;
+        return Some(most);
     }
     // A power of two, which is exact, keeps the squares that matter in range.
     let scale = f64::from_bits((2046 - (most.to_bits() >> 52)).max(1) << 52);
-    column_totals(call, parts, (scale, Total::SumOfSquares)).await.iter().sum::<f64>().sqrt()
-        / scale
+    let squares = column_totals(call, parts, scale, Total::SumOfSquares).await?;
+    Some(squares.iter().sum::<f64>().sqrt() / scale)
 }
 
-async fn column_totals<T: Scalar>(
+async fn column_totals(
     call: &Call,
-    parts: &[(View<T>, Entries)],
-    how: (f64, Total),
-) -> Vec<f64> {
+    parts: &[(View, Entries)],
+    scale: f64,
+    how: Total,
+) -> Option<Vec<f64>> {
     let mut totals = vec![0.0; parts[0].0.cols.len()];
     for (part, entries) in parts {
-        let terms = part.column_totals(call, *entries, how).await;
-        totals.iter_mut().zip(terms).for_each(|(total, term)| *total = how.1.join(*total, term));
+        let terms = part.column_totals(call, *entries, scale, how).await?;
+        totals.iter_mut().zip(terms).for_each(|(total, term)| *total = how.join(*total, term));
     }
-    totals
+    Some(totals)
 }

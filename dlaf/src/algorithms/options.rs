@@ -1,23 +1,27 @@
 //! The arguments that choose among an algorithm's variants.
 
+use crate::Uplo;
 use crate::call::{Request, Reserved};
-use crate::kernel::{self, Form};
 use crate::matrix::Role;
-use crate::view::{Factor, Triangle, View};
-use crate::{Scalar, Uplo};
+use crate::ops::{Multiplicand, Triangle, View};
 
 impl Uplo {
     /// The named triangle as a lower one.
     ///
     /// The transpose of a Hermitian matrix is its conjugate, and conjugating every operand only
     /// conjugates the result. So an algorithm that runs on the transposes leaves the right answer.
-    pub(super) fn view<T: Scalar>(self, reserved: Reserved<T>) -> View<T> {
+    pub(super) fn view(self, reserved: Reserved) -> View {
         View::from(reserved).t_if(self == Self::Upper)
     }
 
+    /// From that view of a Hermitian matrix, its own lower triangle.
+    pub(super) fn hermitian(self, view: &View) -> Multiplicand {
+        Multiplicand::from(view).conjugate_if(self == Self::Upper)
+    }
+
     /// From that view of a Cholesky factor of B, the L of `B = L·Lᴴ`.
-    pub(super) fn factor<T: Scalar>(self, view: View<T>) -> Triangle<T> {
-        Triangle { view, form: Form::FACTOR }.conjugate_if(self == Self::Upper)
+    pub(super) fn factor(self, view: View) -> Triangle {
+        view.as_factor().conjugate_if(self == Self::Upper)
     }
 }
 
@@ -54,8 +58,8 @@ impl Op {
         if self == Self::None { (rows, cols) } else { (cols, rows) }
     }
 
-    pub(super) fn apply<T: Scalar>(self, reserved: Reserved<T>) -> Factor<T> {
-        Factor::from(View::from(reserved).t_if(self != Self::None))
+    pub(super) fn apply(self, reserved: Reserved) -> Multiplicand {
+        Multiplicand::from(View::from(reserved).t_if(self != Self::None))
             .conjugate_if(self == Self::ConjugateTranspose)
     }
 }
@@ -74,11 +78,8 @@ impl Diagonal {
         if self == Self::Unit { Role::UnitTriangular(uplo) } else { Role::Triangular(uplo) }
     }
 
-    /// A lower triangle with this diagonal.
-    pub(super) fn form(self) -> Form {
-        let diagonal =
-            if self == Self::Unit { kernel::Diagonal::Unit } else { kernel::Diagonal::Whole };
-        Form { diagonal, ..Form::FACTOR }
+    pub(super) fn on(self, triangle: Triangle) -> Triangle {
+        if self == Self::Unit { triangle.with_unit_diagonal() } else { triangle }
     }
 }
 
@@ -126,16 +127,10 @@ impl Triangular {
     }
 
     /// The operands with A on the left: `B·op(A)` is the transpose of `op(A)ᵀ·Bᵀ`.
-    pub(super) fn on_the_left<T: Scalar>(
-        self,
-        a: Reserved<T>,
-        b: Reserved<T>,
-    ) -> (Triangle<T>, View<T>) {
-        let (right, form) = (self.side == Side::Right, self.diagonal.form());
-        let a = Triangle {
-            view: View::from(a),
-            form: Form { upper: self.uplo == Uplo::Upper, ..form },
-        };
+    pub(super) fn on_the_left(self, a: Reserved, b: Reserved) -> (Triangle, View) {
+        let (right, a) = (self.side == Side::Right, View::from(a));
+        let a =
+            self.diagonal.on(if self.uplo == Uplo::Upper { a.as_upper() } else { a.as_lower() });
         let a =
             a.t_if((self.op != Op::None) != right).conjugate_if(self.op == Op::ConjugateTranspose);
         (a, View::from(b).t_if(right))

@@ -2,12 +2,14 @@
 
 use num_complex::Complex;
 
+use super::options::Triangular;
 use crate::call::{Call, Change, Request};
-use crate::matrix::Role;
-use crate::view::{
-    Diagonals, Next, Triangle, View, check_finite, check_result, check_triangle, gemm, trsm_left,
+use crate::matrix::{AnyMatrix, Role};
+use crate::ops::{
+    Diagonals, Next, Triangle, View, check_divisor, check_finite, check_result, check_triangle,
+    gemm, trsm_left,
 };
-use crate::{Grid, Matrix, Pending, Scalar, Triangular, Uplo};
+use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// `B := alpha·op(A)⁻¹·B` or `B := alpha·B·op(A)⁻¹`, as with BLAS's `trsm`.
 ///
@@ -42,7 +44,7 @@ pub fn triangular_solve<T: Scalar>(
     a: &Matrix<T>,
     b: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().triangular)(grid, Task::Solve, how, alpha, a, b)
+    start(grid, Action::Solve, how, alpha.to_complex(), &a.any, &mut b.any)
 }
 
 /// `B := alpha·op(A)·B` or `B := alpha·B·op(A)`, as with BLAS's `trmm`.
@@ -68,7 +70,7 @@ pub fn triangular_multiply<T: Scalar>(
     a: &Matrix<T>,
     b: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().triangular)(grid, Task::Multiply, how, alpha, a, b)
+    start(grid, Action::Multiply, how, alpha.to_complex(), &a.any, &mut b.any)
 }
 
 /// `B := A⁻¹·B`, where `a` holds the [`cholesky`](crate::cholesky) factor of A in its `uplo`
@@ -95,27 +97,27 @@ pub fn cholesky_solve<T: Scalar>(
     a: &Matrix<T>,
     b: &mut Matrix<T>,
 ) -> Pending {
-    (T::algorithms().cholesky_solve)(grid, uplo, a, b)
+    start_cholesky_solve(grid, uplo, &a.any, &mut b.any)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Task {
+enum Action {
     Solve,
     Multiply,
 }
 
-pub(super) fn start<T: Scalar>(
+fn start(
     grid: &mut Grid,
-    task: Task,
+    action: Action,
     how: Triangular,
-    alpha: T,
-    a: &Matrix<T>,
-    b: &mut Matrix<T>,
+    alpha: Complex<f64>,
+    a: &AnyMatrix,
+    b: &mut AnyMatrix,
 ) -> Pending {
-    let name = if task == Task::Solve { "triangular_solve" } else { "triangular_multiply" };
+    let name = if action == Action::Solve { "triangular_solve" } else { "triangular_multiply" };
     let mut request = Request::new(grid, name);
     how.declare(&mut request);
-    let alpha = request.factor("alpha", alpha);
+    request.factor("alpha", b.scalar, alpha);
     request.require_square("A", a.size());
     request.require_shapes(&[("A", a.size(), how.side.letters()), ("B", b.size(), ('m', 'n'))]);
     let a = request.read("A", a, how.role().unless(alpha == Complex::ZERO));
@@ -126,19 +128,14 @@ pub(super) fn start<T: Scalar>(
         }
         check_finite(&call, "B", &b);
         b.scale(&call, alpha, Diagonals::ALL);
-        match task {
-            Task::Solve => solve(&call, ("A", &a), &b).await,
-            Task::Multiply => multiply(&call, ("A", &a), &b).await,
+        match action {
+            Action::Solve => solve(&call, "A", &a, &b.for_the_last_time()).await,
+            Action::Multiply => multiply(&call, "A", &a, &b).await,
         }
     })
 }
 
-pub(super) fn start_cholesky_solve<T: Scalar>(
-    grid: &mut Grid,
-    uplo: Uplo,
-    a: &Matrix<T>,
-    b: &mut Matrix<T>,
-) -> Pending {
+fn start_cholesky_solve(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, b: &mut AnyMatrix) -> Pending {
     let mut request = Request::new(grid, "cholesky_solve");
     request.choice("triangle", uplo);
     request.require_square("A", a.size());
@@ -147,41 +144,33 @@ pub(super) fn start_cholesky_solve<T: Scalar>(
     let b = View::from(request.write("B", b, Change::of(Role::General)));
     request.start(async move |call| {
         check_finite(&call, "B", &b);
-        solve(&call, ("A", &l), &b.kept()).await;
-        solve(&call, ("A", &l.adjoint()), &b).await;
+        solve(&call, "A", &l, &b).await;
+        solve(&call, "A", &l.adjoint(), &b.for_the_last_time()).await;
     })
 }
 
 /// `B := A⁻¹·B` by substitution, a tile row at a time.
-pub(super) async fn solve<T: Scalar>(
-    call: &Call,
-    (name, a): (&'static str, &Triangle<T>),
-    b: &View<T>,
-) {
+pub(super) async fn solve(call: &Call, name: &'static str, a: &Triangle, b: &View) {
     for step in a.steps(b) {
         call.next_step().await;
-        check_triangle(call, name, (&a.column(&step), a.form), true);
+        check_divisor(call, name, &a.column(&step));
         let (a11, a21) = a.split_beside(call, &step, b);
         let (b1, b2) = (b.in_rows(step.block), b.in_rows(step.rest));
-        trsm_left(call, (&a11, a.form), &b1); // B1 := A11⁻¹·B1
+        trsm_left(call, &a11, &b1); // B1 := A11⁻¹·B1
         check_result(call, &b1, Diagonals::ALL);
-        gemm(call, -1.0, (&a21, &b1.spread_down_columns(call).into()), &b2, a.next()); // B2 −= A21·B1
+        gemm(call, -1.0, a21, b1.spread_down_columns(call), &b2, a.next()); // B2 −= A21·B1
         b1.retire();
     }
 }
 
 /// `B := A·B`. Going against the order of substitution, each tile row is used before it is changed.
-pub(super) async fn multiply<T: Scalar>(
-    call: &Call,
-    (name, a): (&'static str, &Triangle<T>),
-    b: &View<T>,
-) {
+pub(super) async fn multiply(call: &Call, name: &'static str, a: &Triangle, b: &View) {
     for step in a.steps(b).into_iter().rev() {
         call.next_step().await;
-        check_triangle(call, name, (&a.column(&step), a.form), false);
+        check_triangle(call, name, &a.column(&step));
         let column = a.whole_beside(call, &step, b);
         let b1 = b.in_rows(step.block).take(call, Diagonals::ALL).spread_down_columns(call);
-        gemm(call, 1.0, (&column, &b1.into()), &b.in_rows(step.both), Next::Nothing); // [B1; B2] += [A11; A21]·B1
+        gemm(call, 1.0, column, b1, &b.in_rows(step.both), Next::Nothing); // [B1; B2] += [A11; A21]·B1
     }
     check_result(call, b, Diagonals::ALL);
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use dlaf_comm::Pipeline;
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::body::Call;
 use crate::matrix::{Failure, Start, Verdict};
 
 /// What a rank sends for the length of its report if it has none. Zero means nothing.
@@ -36,17 +36,17 @@ impl Report {
 impl Call {
     pub(super) async fn close(self, number: u64) -> Verdict {
         let mut reports = Vec::new();
-        for input in &self.0.inputs {
+        for input in &self.state.inputs {
             let failure = input.verdict().await.err();
             reports.extend(failure.map(|failure| Report::new(false, failure.inherited())));
         }
-        if let Some(error) = self.0.error.lock().take() {
-            let refused = self.0.outcome.start_now() != Some(Start::Running);
-            let refused = refused.then(|| self.0.name.into());
+        if let Some(error) = self.state.error.lock().take() {
+            let refused = self.state.outcome.start_now() != Some(Start::Running);
+            let refused = refused.then(|| self.state.name.into());
             reports.push(Report::new(true, Failure { call: number, error, refused }));
         }
         let mine = reports.into_iter().min_by_key(Report::precedence);
-        let verdict = common_verdict(&self.0.pipeline, mine).await;
+        let verdict = common_verdict(&self.state.pipeline, mine).await;
         assert!(verdict.is_err() || !self.is_doomed(), "a failure has its cause on some rank");
         verdict
     }

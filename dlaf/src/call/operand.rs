@@ -1,20 +1,24 @@
 //! A call's matrices: what it takes them for, what it leaves in them, and its places in their queues.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use num_complex::Complex;
 
-use super::Request;
-use crate::matrix::{Axis, Contents, Fallout, OperandId, Outcome, Role, Tile, Touch, Undo, Write};
+use super::request::Request;
+use crate::matrix::{
+    Actor, AnyMatrix, Axis, Contents, Fallout, OperandId, Outcome, Record, Role, Tile, Touch, Undo,
+    Undoable, Write,
+};
 use crate::task::Mode;
-use crate::{Error, Matrix, Scalar};
+use crate::{Device, Error};
 
 /// One place in the queue of each of a matrix's tiles on this rank.
-pub(crate) struct Reserved<T> {
+pub(crate) struct Reserved {
     pub rows: Axis,
     pub cols: Axis,
+    pub device: Device,
     /// Empty if this rank objects to the call, whose body then never runs.
-    pub tiles: Vec<Tile<T>>,
+    pub tiles: Vec<Tile>,
 }
 
 /// What a call does to a matrix that it writes.
@@ -51,65 +55,90 @@ impl Change {
 }
 
 impl Request<'_> {
-    pub fn read<T: Scalar>(
-        &mut self,
-        name: &'static str,
-        matrix: &Matrix<T>,
-        role: Role,
-    ) -> Reserved<T> {
-        self.operand(name, matrix, Some(role), None)
+    pub fn read(&mut self, name: &'static str, matrix: &AnyMatrix, role: Role) -> Reserved {
+        self.operand(name, matrix, Use::Read(role))
     }
 
-    pub fn write<T: Scalar>(
+    /// The call runs on the device of the last matrix that it writes.
+    pub fn write(
         &mut self,
         name: &'static str,
-        matrix: &mut Matrix<T>,
-        Change { takes, leaves, undo }: Change,
-    ) -> Reserved<T> {
+        matrix: &mut AnyMatrix,
+        change: Change,
+    ) -> Reserved {
         self.run_on(matrix.device());
-        self.operand(name, matrix, takes, Some(Write { leaves, reads: takes.is_some(), undo }))
+        self.operand(name, matrix, Use::Write(change))
     }
 
-    pub(super) fn describe<T: Scalar>(&mut self, name: &'static str, matrix: &Matrix<T>) {
-        let (size, block) = (matrix.size(), matrix.block_size());
-        let device = if matrix.device().is_gpu() { "a GPU" } else { "the host" };
-        self.ballot.item("scalar type", name, format_args!("{:?}", T::TYPE));
-        self.ballot.item("device", name, device);
-        self.ballot.item("size", name, format_args!("{}x{}", size.0, size.1));
-        self.ballot.item("block size", name, format_args!("{}x{}", block.0, block.1));
-        self.ballot.item("source rank", name, format_args!("{:?}", matrix.source_rank()));
+    /// Names a result that is no matrix, so that later calls can vote on it.
+    pub fn produce(&mut self, name: &'static str, record: &Record) {
+        self.describe_grid(name, record);
+        self.touch(name, record, Use::Write(Change::overwrite().undo(Undo::Never)), |_| Ok(()));
     }
 
-    fn operand<T: Scalar>(
-        &mut self,
-        name: &'static str,
-        matrix: &Matrix<T>,
-        takes: Option<Role>,
-        write: Option<Write>,
-    ) -> Reserved<T> {
-        let (grid, mode) = (self.grid.id, if write.is_some() { Mode::Write } else { Mode::Read });
-        let at_home = matrix.family().mixes_with(&self.grid.family);
-        match matrix.family().id {
-            _ if !at_home => self.ballot.item("grid", name, "a foreign grid"),
+    /// Takes such a result. The call fails if the one that produced it does.
+    pub fn consume(&mut self, name: &'static str, record: &Record) {
+        self.describe_grid(name, record);
+        self.touch(name, record, Use::Read(Role::Opaque), |_| Ok(()));
+    }
+
+    fn describe_grid(&mut self, name: &'static str, Record { family, .. }: &Record) {
+        match family.id {
+            _ if !family.mixes_with(&self.grid.family) => {
+                self.ballot.item("grid", name, "a foreign grid")
+            }
             id if id == self.grid.family.id => self.ballot.item("grid", name, "this grid"),
             id => self.ballot.item("grid", name, format_args!("grid {id}")),
         }
-        self.describe(name, matrix);
-        let (mut history, handle) = (matrix.history.lock(), Arc::downgrade(&matrix.history));
-        self.ballot.item(
-            "history",
-            name,
-            history.describe(grid, (takes.is_some(), write.is_some())),
-        );
+    }
 
-        let mut reserved = Reserved { rows: matrix.rows, cols: matrix.cols, tiles: Vec::new() };
-        let refusal = match at_home {
-            true => self.admission.as_ref().err().cloned(),
-            false => Some(Error::invalid(format!(
+    fn operand(&mut self, name: &'static str, matrix: &AnyMatrix, how: Use) -> Reserved {
+        self.describe_grid(name, &matrix.record);
+        self.describe(name, matrix);
+        self.scalar = matrix.scalar;
+        let mut tiles = Vec::new();
+        self.touch(name, &matrix.record, how, |mode| matrix.reserve(mode).map(|all| tiles = all));
+        Reserved { rows: matrix.rows, cols: matrix.cols, device: matrix.device().clone(), tiles }
+    }
+
+    /// Why the call cannot so much as queue for an operand.
+    fn obstacle(&self, name: &str, record: &Record, mode: Mode) -> Option<Error> {
+        if !record.family.mixes_with(&self.grid.family) {
+            return Some(Error::invalid(format!(
                 "{name} was made by another runtime, or on other ranks, or on these in another order"
-            ))),
+            )));
+        }
+        // Borrows rule this out, unless a handle has been swapped out of a `PartMut`.
+        let clash = self.taken.iter().find(|(_, other, other_mode)| {
+            (mode, *other_mode) != (Mode::Read, Mode::Read) && record.overlaps(other)
+        });
+        let clash =
+            clash.map(|(other, ..)| Error::invalid(format!("{other} and {name} share entries")));
+        self.admission.as_ref().err().cloned().or(clash)
+    }
+
+    fn touch(
+        &mut self,
+        name: &'static str,
+        record: &Record,
+        how: Use,
+        reserve: impl FnOnce(Mode) -> crate::Result<()>,
+    ) {
+        let (grid, area, mut history) = (self.grid.id, record.area.clone(), record.history.lock());
+        let (mode, takes, change) = match how {
+            Use::Read(role) => (Mode::Read, Some(role), None),
+            Use::Write(change) => (Mode::Write, change.takes, Some(change)),
         };
-        if let Some(error) = refusal {
+        self.ballot.item("history", name, history.now().describe(&area, grid, takes, mode));
+        let inputs = takes.map_or(Vec::new(), |_| history.now().outcomes(&area));
+        let write = change.map(|Change { leaves, undo, .. }| Write {
+            leaves,
+            inputs: inputs.clone(),
+            undo,
+        });
+        let handle = Arc::downgrade(&record.history) as Weak<dyn Undoable>;
+
+        if let Some(error) = self.obstacle(name, record, mode) {
             // The call never touches the matrix, but its readers must not take it for the result.
             // Once the runtime has ended there are none, and the old entries can still be fetched.
             if write.as_ref().is_some_and(|w| w.undo == Undo::Never || error != Error::RuntimeEnded)
@@ -117,25 +146,26 @@ impl Request<'_> {
                 let fallout = Fallout { operands: vec![handle], causes: Vec::new() };
                 let outcome = Outcome::refused_here(self.name(), error.clone(), fallout);
                 self.fallout.causes.push(outcome.clone());
-                history.record(Touch { id: None, outcome, write });
+                history.record(Touch { area, actor: Actor::Stranger, outcome, write });
             }
-            self.require(Err(error));
-            return reserved;
+            return self.require(Err(error));
         }
-        match matrix.reserve(mode) {
-            Ok(tiles) => reserved.tiles = tiles,
-            Err(error) => self.require(Err(error)),
-        }
+        self.require(reserve(mode));
         if let Some(role) = takes {
             // Through the vote, so that a body finds its inputs alike on all ranks.
-            self.require(history.filling_failure().map_or(Ok(()), Err));
-            self.inputs.extend(history.outcome());
-            self.misuse =
-                self.misuse.take().or(history.contents().check(self.name(), name, role).err());
+            self.require(history.now().filling_failure(&area).map_or(Ok(()), Err));
+            let misuse = history.now().check(&area, self.name(), name, role).err();
+            self.misuse = self.misuse.take().or(misuse);
         }
-        let id = Some(OperandId { grid, call: self.grid.comm.next_call(), name });
-        history.record(Touch { id, outcome: self.judge.outcome().clone(), write });
+        self.inputs.extend(inputs);
+        let actor = Actor::Call(OperandId { grid, call: self.grid.comm.next_call(), name });
+        history.record(Touch { area, actor, outcome: self.judge.outcome().clone(), write });
         self.fallout.operands.push(handle);
-        reserved
+        self.taken.push((name, record.clone(), mode));
     }
+}
+
+enum Use {
+    Read(Role),
+    Write(Change),
 }

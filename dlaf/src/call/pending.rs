@@ -4,7 +4,9 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
-use crate::matrix::Outcome;
+use futures::future::try_join_all;
+
+use crate::matrix::{AnyMatrix, Outcome};
 use crate::{Matrix, Result};
 
 /// A call that has been started. [Wait](Pending::wait) for it, or `.await` it on any executor.
@@ -26,9 +28,30 @@ use crate::{Matrix, Result};
 /// ```
 #[must_use = "the call runs anyway; use `let _ =` if a later call will report its failure"]
 pub struct Pending<V = ()> {
-    pub(super) outcome: Outcome,
-    /// It is there once the call has succeeded.
-    pub(super) value: Arc<OnceLock<V>>,
+    /// Several, for a matrix whose parts were written by different calls.
+    outcomes: Vec<Outcome>,
+    /// It gives something once the call has succeeded.
+    value: Arc<dyn Fn() -> Option<V> + Send + Sync>,
+}
+
+impl<V: Clone + Send + Sync + 'static> Pending<V> {
+    pub(super) fn of(outcome: Outcome, slot: Arc<OnceLock<V>>) -> Self {
+        Self { outcomes: vec![outcome], value: Arc::new(move || slot.get().cloned()) }
+    }
+
+    /// The same call, whose value is converted whenever it is asked for.
+    pub(crate) fn map<W>(self, convert: impl Fn(V) -> W + Send + Sync + 'static) -> Pending<W> {
+        let Self { outcomes, value } = self;
+        Pending { outcomes, value: Arc::new(move || value().map(&convert)) }
+    }
+}
+
+impl<V: 'static> Pending<Option<V>> {
+    /// For a body that gives nothing only if its call has failed.
+    pub(crate) fn unless_failed(self) -> Pending<V> {
+        let Self { outcomes, value } = self;
+        Pending { outcomes, value: Arc::new(move || value().flatten()) }
+    }
 }
 
 impl<V: Clone> Pending<V> {
@@ -38,40 +61,50 @@ impl<V: Clone> Pending<V> {
     }
 
     async fn receive(&self) -> Result<V> {
-        self.outcome.receive().await.map_err(|failure| failure.error)?;
-        Ok(self.value.get().expect("the body has run").clone())
+        Outcome::receive_all(&self.outcomes).await.map_err(|failure| failure.error)?;
+        Ok((self.value)().expect("the body has run"))
     }
 
     /// The value for another call's body, which learns of a failure from its operands.
     pub(crate) async fn value(&self) -> Option<V> {
-        self.outcome.verdict().await.ok().and(self.value.get().cloned())
+        try_join_all(self.outcomes.iter().map(Outcome::verdict))
+            .await
+            .ok()
+            .and_then(|_| (self.value)())
     }
 }
 
 impl<V> Pending<V> {
-    /// Whether this is the call that wrote the matrix last.
-    pub(crate) fn wrote<T>(&self, matrix: &Matrix<T>) -> bool {
-        self.outcome.is(&matrix.pending().outcome)
+    /// Whether this is the call that wrote the matrix last. An empty part has no history to tell.
+    pub(crate) fn wrote(&self, matrix: &AnyMatrix) -> bool {
+        matrix.size() == (0, 0) || self.outcomes.iter().all(|call| matrix.record.is_result_of(call))
     }
 
     #[cfg(feature = "internal-testing")]
     pub(crate) fn wait_without_looking(&self) {
-        let _ = pollster::block_on(self.outcome.verdict());
+        self.outcomes.iter().for_each(|call| _ = pollster::block_on(call.verdict()));
     }
 
     /// Whether [`Pending::wait`] would return at once.
     pub fn is_finished(&self) -> bool {
-        self.outcome.verdict_now().is_some()
+        self.outcomes.iter().all(|call| call.verdict_now().is_some())
     }
 }
 
 impl<T> Matrix<T> {
-    /// The call that wrote the matrix last. If none has since it was filled, this has ended, and
-    /// has failed only on a rank that found no memory for the matrix.
+    /// The call that wrote the matrix last, or all that wrote its parts. If none has since it was
+    /// filled, this has ended, and has failed only on a rank that found no memory for the matrix.
+    pub fn pending(&self) -> Pending {
+        self.any.pending()
+    }
+}
+
+impl AnyMatrix {
     pub fn pending(&self) -> Pending {
         let made = || Outcome::ended(self.tiles.as_ref().map(drop).map_err(Clone::clone));
-        let outcome = self.history.lock().outcome().unwrap_or_else(made);
-        Pending { outcome, value: Arc::new(().into()) }
+        let mut outcomes = self.record.outcomes();
+        outcomes.extend(outcomes.is_empty().then(made));
+        Pending { outcomes, value: Arc::new(|| Some(())) }
     }
 }
 
@@ -86,7 +119,7 @@ impl<V: Clone + Send + Sync + 'static> IntoFuture for Pending<V> {
 
 impl<V> Clone for Pending<V> {
     fn clone(&self) -> Self {
-        Self { outcome: self.outcome.clone(), value: Arc::clone(&self.value) }
+        Self { outcomes: self.outcomes.clone(), value: Arc::clone(&self.value) }
     }
 }
 

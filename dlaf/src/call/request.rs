@@ -5,16 +5,20 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 use dlaf_comm::{Ballot, Opening};
+use dlaf_kernels::SerialBlas;
+use dlaf_node::DefaultArithmetic;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use num_complex::Complex;
 use parking_lot::Mutex;
 
-use super::{Call, Pending, State, panic_error};
-use crate::kernel::SerialBlas;
-use crate::matrix::{Failure, Fallout, Judge, Outcome, Start};
-use crate::task::{Admission, Priority};
-use crate::{Device, Error, Grid, Matrix, Result, Scalar};
+use super::body::{Call, State, panic_error};
+use super::pending::Pending;
+use super::stages::Stages;
+use crate::matrix::{AnyMatrix, Failure, Fallout, Judge, Outcome, Record, Start};
+use crate::scalar::typed;
+use crate::task::{Admission, Mode, Priority};
+use crate::{Device, Error, Grid, Matrix, Result, Scalar, ScalarType};
 
 /// A call that is being described. Nothing here waits, and nothing returns early: a rank with a
 /// bad argument must still vote, or the others would never hear of it.
@@ -25,11 +29,17 @@ pub(crate) struct Request<'g> {
     objection: Option<Error>,
     /// An operand that holds something else than it is taken for. Other objections come first.
     pub(super) misuse: Option<Error>,
+    /// The operands so far.
+    pub(super) taken: Vec<(&'static str, Record, Mode)>,
     pub(super) inputs: Vec<Outcome>,
     pub(super) fallout: Fallout,
     pub(super) judge: Judge,
     /// That of the matrix that the call writes.
     device: Device,
+    pub(super) scalar: ScalarType,
+    times_stages: bool,
+    /// An argument may be NaN, and MPI may run on this thread.
+    _arithmetic: DefaultArithmetic,
 }
 
 impl<'g> Request<'g> {
@@ -41,10 +51,14 @@ impl<'g> Request<'g> {
             ballot: Ballot::new(name),
             objection: None,
             misuse: None,
+            taken: Vec::new(),
             inputs: Vec::new(),
             fallout: Fallout::default(),
             judge: Outcome::open(),
             device: Device::HOST,
+            scalar: ScalarType::F64,
+            times_stages: false,
+            _arithmetic: DefaultArithmetic::enter(),
         }
     }
 
@@ -62,10 +76,33 @@ impl<'g> Request<'g> {
         self.option(name, format_args!("{value:?}"));
     }
 
-    /// The same for a scalar, which is returned in the widest type.
-    pub fn factor<T: Scalar>(&mut self, name: &'static str, value: T) -> Complex<f64> {
-        self.choice(name, value);
-        value.to_complex()
+    /// The same for a scalar.
+    pub fn factor(&mut self, name: &'static str, scalar: ScalarType, value: Complex<f64>) {
+        typed!(scalar, T => self.choice(name, T::from_complex(value)));
+    }
+
+    /// For a call that may have no matrix to show its type.
+    pub fn compute_in(&mut self, scalar: ScalarType) {
+        self.choice("scalar type", scalar);
+        self.scalar = scalar;
+    }
+
+    pub fn time_stages(&mut self, timed: bool) {
+        self.choice("timing", timed);
+        self.times_stages = timed;
+    }
+
+    pub(super) fn describe(&mut self, name: &'static str, matrix: &AnyMatrix) {
+        let (size, block) = (matrix.size(), matrix.block_size());
+        let shift = (matrix.rows.shift, matrix.cols.shift);
+        let device = if matrix.device().is_gpu() { "a GPU" } else { "the host" };
+        self.ballot.item("scalar type", name, format_args!("{:?}", matrix.scalar));
+        self.ballot.item("device", name, device);
+        self.ballot.item("size", name, format_args!("{}x{}", size.0, size.1));
+        self.ballot.item("offset", name, format_args!("{:?}", matrix.record.area.corner()));
+        self.ballot.item("offset in the first tile", name, format_args!("{shift:?}"));
+        self.ballot.item("block size", name, format_args!("{}x{}", block.0, block.1));
+        self.ballot.item("source rank", name, format_args!("{:?}", matrix.source_rank()));
     }
 
     /// A condition without which the call fails on every rank.
@@ -84,13 +121,13 @@ impl<'g> Request<'g> {
     /// Votes and queues for a pipeline. The body runs on the workers once all ranks have agreed.
     pub fn start<V, F>(self, body: impl FnOnce(Call) -> F + Send + 'static) -> Pending<V>
     where
-        V: Send + Sync + 'static,
+        V: Clone + Send + Sync + 'static,
         F: Future<Output = V> + Send + 'static,
     {
         let value = Arc::new(OnceLock::new());
         let slot = Arc::clone(&value);
         let body = |call| body(call).map(move |result| _ = slot.set(result)).boxed();
-        Pending { outcome: self.start_boxed(Box::new(body)), value }
+        Pending::of(self.start_boxed(Box::new(body)), value)
     }
 
     /// A blocking call with no body: if `result` is an error on any rank, all get the same one.
@@ -108,7 +145,7 @@ impl<'g> Request<'g> {
     ) -> Result<Matrix<T>> {
         let matrix = Request::agree_on(grid, name, made)?;
         let mut request = Request::new(grid, name);
-        request.describe("the matrix", &matrix);
+        request.describe("the matrix", &matrix.any);
         request.agree().map(|()| matrix)
     }
 
@@ -120,6 +157,7 @@ impl<'g> Request<'g> {
     fn start_boxed(mut self, body: Body) -> Outcome {
         let misuse = self.misuse.take();
         self.require(misuse.map_or(Ok(()), Err));
+        let (scalar, times_stages) = (self.scalar, self.times_stages);
         let Self { grid, admission, ballot, objection, inputs, mut fallout, judge, device, .. } =
             self;
         let (name, number) = (ballot.call(), grid.comm.next_call());
@@ -144,12 +182,13 @@ impl<'g> Request<'g> {
                         name,
                         age: admission.call,
                         steps: Mutex::default(),
+                        stages: times_stages.then(Stages::new),
                         launches: Mutex::default(),
                         outcome: judge.outcome().clone(),
                         inputs,
                         error: Mutex::new(objection),
                     };
-                    let call = Call(Arc::new(state), device);
+                    let call = Call { state: Arc::new(state), device, scalar, insists: false };
                     call.run_body((start == Start::Running).then_some(body)).await;
                     call.close(number).await
                 }
@@ -181,7 +220,7 @@ impl Call {
         if let Err(panic) = AssertUnwindSafe(body(self.clone())).catch_unwind().await {
             let error = panic_error(&*panic);
             // A kernel's failure leaves the schedule of messages intact, but the body's does not.
-            if self.0.pipeline.size() > 1 {
+            if self.state.pipeline.size() > 1 {
                 dlaf_comm::abort(&error.to_string());
             }
             self.fail(error);

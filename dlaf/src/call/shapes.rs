@@ -1,6 +1,6 @@
 //! The dimensions that operands must share, and what to say when they do not.
 
-use super::Request;
+use super::request::Request;
 use crate::{Error, Result};
 
 /// An operand's name and size, and a letter for each dimension. Equal letters need equal lengths.

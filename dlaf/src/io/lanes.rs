@@ -4,12 +4,13 @@ use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use dlaf_kernels::{self as kernel, block_in};
 use ndarray::s;
 use num_complex::Complex;
 
 use crate::call::{Change, Request};
-use crate::kernel::{self, block_in};
 use crate::matrix::Span;
+use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
 use crate::view::View;
 use crate::{Grid, Matrix, Result, Scalar};
@@ -96,7 +97,7 @@ pub(super) fn fill<T: Scalar>(
     let together =
         move |a: &Span, b: &Span| b.start - a.end <= gap && a.start / run_len == b.start / run_len;
     let mut request = Request::new(grid, "read");
-    let a = View::from(request.write("the matrix", matrix, Change::overwrite()));
+    let a = View::from(request.write("the matrix", &mut matrix.any, Change::overwrite()));
     let filled = request.start(async move |call| {
         let Some(file) = file else { return };
         let a = a.t_if(file.lanes() == Lanes::Rows);
@@ -107,7 +108,7 @@ pub(super) fn fill<T: Scalar>(
                 let tiles: Vec<_> = rows.iter().map(|&i| a.tile(i, j).write()).collect();
                 let (file, run) = (Arc::clone(&file), rows[0].start..rows[rows.len() - 1].end);
                 let count = j.len().min(1 << (window_len / run.len()).max(1).ilog2());
-                call.compute(Bulk, tiles, move |tiles, kernels| {
+                call.compute(TaskKind::File.at(Bulk), tiles, move |tiles, kernels| {
                     let mut scratch = kernels.scratch::<T>(run.len() * count)?;
                     for start in j.range().step_by(count) {
                         let lanes = Span { start, end: j.end.min(start + count), ..j };

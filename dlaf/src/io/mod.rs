@@ -5,6 +5,7 @@ mod encoder;
 mod entries;
 #[cfg_attr(not(feature = "hdf5"), path = "hdf5/unbuilt.rs")]
 mod hdf5;
+mod info;
 mod lanes;
 mod npy;
 mod npz;
@@ -17,7 +18,8 @@ mod write;
 use std::fmt::Display;
 use std::path::Path;
 
-pub use read::{FileInfo, MatrixFile};
+pub use info::FileInfo;
+pub use read::MatrixFile;
 pub use write::FileWriter;
 
 use crate::Error;

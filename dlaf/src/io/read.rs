@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
-use super::{Choice, USUAL_DATASET, fault, lanes};
+use super::{Choice, FileInfo, USUAL_DATASET, fault, lanes};
 use crate::call::Request;
 use crate::{Device, Error, Grid, Matrix, Result, Scalar, ScalarType, Tiling};
 
@@ -55,13 +55,6 @@ impl<P: AsRef<Path>> From<P> for MatrixFile {
     fn from(path: P) -> Self {
         Self::preferring(path, USUAL_DATASET)
     }
-}
-
-/// What a matrix file says of itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FileInfo {
-    pub(super) size: (usize, usize),
-    pub(super) scalar: ScalarType,
 }
 
 impl FileInfo {
@@ -162,6 +155,6 @@ impl<T: Scalar> Matrix<T> {
             let reason = "it is complex, and cannot be read as a real type";
             return Err(fault(&file.path, None, reason));
         }
-        Self::blank_on(&Device::HOST, &grid.family, tiling.axes::<T>(grid, info.size)?)?.allocated()
+        Self::blank_on(&Device::HOST, grid, info.size, tiling)?.allocated()
     }
 }

@@ -39,12 +39,9 @@ impl Grid {
         let written = request.start(async move |call| {
             let (Some(timeline), Ok(draft)) = (&services.timeline, draft) else { return };
             let start = timeline.start().and_then(|start| start.duration_since(UNIX_EPOCH).ok());
-            let earliest = call
-                .all_reduce(
-                    vec![start.map_or(f64::INFINITY, |start| start.as_micros() as f64)],
-                    f64::min,
-                )
-                .await[0];
+            let start = vec![start.map_or(f64::INFINITY, |start| start.as_micros() as f64)];
+            let earliest = call.join_ranks(1, async { Some(start) }, f64::min).await;
+            let Some(&[earliest]) = earliest.as_deref() else { return };
             let origin = UNIX_EPOCH
                 + Duration::from_micros(if earliest.is_finite() { earliest as u64 } else { 0 });
 

@@ -12,6 +12,7 @@ use super::lanes::Lanes;
 use super::{Shape, USUAL_DATASET, fault};
 use crate::call::Request;
 use crate::matrix::Role;
+use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
 use crate::view::View;
 use crate::{Grid, Matrix, Result, Scalar};
@@ -120,20 +121,22 @@ impl FileWriter {
         let (rows, cols) = matrix.size();
         let mut request = Request::new(grid, "FileWriter::matrix");
         request.require(self.begin::<T>(dataset, Shape::Matrix(rows, cols)));
-        let a = View::from(request.read("the matrix", matrix, Role::Opaque));
+        let a = View::from(request.read("the matrix", &matrix.any, Role::Opaque));
         let (a, output) = (a.t_if(self.format.lanes() == Lanes::Rows), self.output.clone());
         let (count, len) = self.format.lanes().count_and_len((rows, cols));
         let written = request.start(async move |call| {
             // The chunks take turns on this tile, and so reach the file in order.
-            let turn = call.temporary::<T>((1, 1));
+            let turn = call.temporary((1, 1));
             let width = (CHUNK_BYTES / size_of::<T>() / len.max(1)).max(1);
             for first in (0..count).step_by(width) {
                 call.next_step().await;
                 let chunk = a.in_cols(first..count.min(first + width)).gather(&call, (0, 0));
                 let (Some(tile), output) = (chunk.only_tile(), output.clone()) else { continue };
-                call.compute(Bulk, (tile.read(), turn.write()), move |(tile, _), _| {
-                    output.encode(|encoder| encoder.append(tile.slice()))
-                });
+                call.compute(
+                    TaskKind::File.at(Bulk),
+                    (tile.read(), turn.write()),
+                    move |(tile, _), _| output.encode(|encoder| encoder.append(tile.slice::<T>())),
+                );
             }
         });
         written.wait().map(|()| self)

@@ -15,12 +15,14 @@ pub(crate) enum Holder {
     Dealt,
 }
 
-/// The rows, or the columns, `start..end` of something cut into tiles at multiples of `block`.
+/// The rows, or the columns, `start..end` of something cut into tiles of `block` indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Axis {
     pub start: usize,
     pub end: usize,
     pub block: usize,
+    /// How far into tile 0 index 0 lies. Only a part of a matrix starts inside a tile.
+    pub shift: usize,
     pub holder: Holder,
     pub line: Line,
 }
@@ -52,7 +54,32 @@ impl Span {
 impl Axis {
     /// `len` indices in a single tile.
     pub fn uncut(len: usize, holder: Holder, line: Line) -> Self {
-        Self { start: 0, end: len, block: usize::MAX, holder, line }
+        Self { start: 0, end: len, block: usize::MAX, shift: 0, holder, line }
+    }
+
+    pub fn cyclic(len: usize, block: usize, source: usize, line: Line) -> Self {
+        Self { block, ..Self::uncut(len, Holder::Cyclic { source }, line) }
+    }
+
+    /// The same indices, cut at the multiples of another block size.
+    pub fn in_blocks(self, block: usize) -> Self {
+        Self { block, shift: 0, ..self }
+    }
+
+    /// The same indices in the same places, counted from 0.
+    pub fn rebased(self) -> Self {
+        let holder = Holder::Cyclic { source: self.owner(self.tile_of(self.start)) };
+        let shift = (self.start + self.shift) % self.block;
+        Self { start: 0, end: self.len(), shift, holder, ..self }
+    }
+
+    pub fn tile_of(&self, index: usize) -> usize {
+        (index + self.shift) / self.block
+    }
+
+    /// Whether two axes have their tile boundaries at the same indices.
+    pub fn is_cut_like(&self, other: &Self) -> bool {
+        (self.block, self.shift) == (other.block, other.shift)
     }
 
     pub fn len(&self) -> usize {
@@ -67,7 +94,7 @@ impl Axis {
 
     /// The same indices in a single tile, at a position of `line`.
     pub fn in_one_tile(&self, line: Line, source: usize) -> Self {
-        Self { block: usize::MAX, holder: Holder::Cyclic { source }, line, ..*self }
+        Self { holder: Holder::Cyclic { source }, line, ..self.in_blocks(usize::MAX) }
     }
 
     pub fn held_by(&self, holder: Holder) -> Self {
@@ -75,7 +102,11 @@ impl Axis {
     }
 
     fn tiles(&self) -> Range<usize> {
-        if self.len() == 0 { 0..0 } else { self.start / self.block..self.end.div_ceil(self.block) }
+        if self.len() == 0 {
+            0..0
+        } else {
+            self.tile_of(self.start)..self.tile_of(self.end - 1) + 1
+        }
     }
 
     /// What the axis has of a tile.
@@ -83,8 +114,8 @@ impl Axis {
         let start = tile * self.block;
         Span {
             tile,
-            start: start.max(self.start),
-            end: start.saturating_add(self.block).min(self.end),
+            start: start.saturating_sub(self.shift).max(self.start),
+            end: (start.saturating_add(self.block) - self.shift).min(self.end),
         }
     }
 
@@ -156,6 +187,11 @@ impl Axis {
     }
 }
 
+/// This rank's tiles, a tile column at a time.
+pub(crate) fn local_spans(rows: Axis, cols: Axis) -> impl Iterator<Item = (Span, Span)> + Clone {
+    cols.local().flat_map(move |j| rows.local().map(move |i| (i, j)))
+}
+
 #[cfg(test)]
 mod tests {
     use dlaf_comm::{Order, Shape};
@@ -170,13 +206,10 @@ mod tests {
         (0_usize..40, 0_usize..60, block, 1_usize..6, 0_usize..6).prop_map(
             |(start, len, block, ranks, source)| {
                 let shape = Shape { rows: ranks, cols: 1, order: Order::RowMajor };
-                let holder = Holder::Cyclic { source: source % ranks };
-                let axis = |rank| Axis {
-                    start,
-                    end: start + len,
-                    block,
-                    holder,
-                    line: shape.lines(rank).0,
+                let axis = |rank| {
+                    let whole =
+                        Axis::cyclic(start + len, block, source % ranks, shape.lines(rank).0);
+                    whole.part(start..start + len)
                 };
                 (0..ranks).map(axis).collect()
             },
@@ -201,6 +234,14 @@ mod tests {
                 for span in axis.local() {
                     prop_assert!(expected[axis.local_range(span)].iter().copied().eq(span.range()));
                 }
+            }
+        }
+
+        #[test]
+        fn counting_from_0_moves_no_index(axes in seen_by_all()) {
+            for axis in axes {
+                let moved = axis.rebased().local().map(|span| span.range());
+                prop_assert!(moved.eq(axis.local().map(|span| span.counted_from(axis.start))));
             }
         }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Axis;
 use super::tile::HANDLE_BYTES;
 use crate::grid::Family;
-use crate::{Error, Result, node};
+use crate::{Error, Result};
 
 /// A tile's handle and queue, and those of one call that has reserved it.
 const TILE_OVERHEAD: u128 = 2 * HANDLE_BYTES as u128;
@@ -15,12 +15,12 @@ const TILE_OVERHEAD: u128 = 2 * HANDLE_BYTES as u128;
 pub(super) fn check_memory_for_panels(rows: &Axis, cols: &Axis) -> Result<()> {
     const PANELS: usize = 8;
     let tiles = rows.local().len().saturating_add(cols.local().len());
-    node::check_free_memory(tiles.saturating_mul(PANELS * HANDLE_BYTES))
+    Ok(dlaf_node::check_free_memory(tiles.saturating_mul(PANELS * HANDLE_BYTES))?)
 }
 
 /// A matrix's entry in its family's accounts.
 pub(super) struct Charge {
-    pub family: Arc<Family>,
+    family: Arc<Family>,
     whole: u128,
 }
 

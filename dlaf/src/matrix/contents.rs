@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use dlaf_kernels::Diagonals;
+
+use crate::area::Area;
 use crate::{Error, Result};
 
 /// The triangle of a Hermitian or triangular matrix that holds its entries.
@@ -70,7 +73,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     /// After a call has written a triangle, which it took in some role.
-    pub fn leaving(mut self, call: &'static str, (uplo, role): (Uplo, Role), kind: Kind) -> Self {
+    pub fn leaving(mut self, call: &'static str, uplo: Uplo, role: Role, kind: Kind) -> Self {
         let mark = Some(Mark { kind, uplo, call });
         self.strict[uplo as usize] = mark;
         if role != Role::UnitTriangular(uplo) {
@@ -89,6 +92,49 @@ impl Contents {
         let mirror = |mark: Option<Mark>| mark.map(|mark| Mark { uplo: mark.uplo.other(), ..mark });
         let ([lower, upper], diagonal) = (self.strict.map(mirror), mirror(self.diagonal));
         if transposed { Self { strict: [upper, lower], diagonal } } else { self }
+    }
+
+    fn marks(self) -> [Option<Mark>; 3] {
+        [self.strict[0], self.strict[1], self.diagonal]
+    }
+
+    fn of([lower, upper, diagonal]: [Option<Mark>; 3]) -> Self {
+        Self { strict: [lower, upper], diagonal }
+    }
+
+    /// From the triangles of one area to those of another, for a `share` of the entries of both. Away
+    /// from the old diagonal, the entries are a general matrix, unless they are of no use at all.
+    pub fn moved(self, from: &Area, to: &Area, share: &Area) -> Self {
+        if (from, to) == (share, share) {
+            return self;
+        }
+        let (old, new) = (zones(from), zones(to));
+        Self::of(new.map(|zone| {
+            let is_in = |other: Diagonals| {
+                share.meets(Diagonals {
+                    first: zone.first.max(other.first),
+                    last: zone.last.min(other.last),
+                })
+            };
+            let marks = old.into_iter().zip(self.marks()).filter(|&(other, _)| is_in(other));
+            marks.filter_map(|(_, mark)| mark).find(|mark| old == new || mark.kind == Kind::Rubble)
+        }))
+    }
+
+    /// What holds for the whole of each triangle of an area, given its shares. A triangle with any
+    /// unusable entries is unusable.
+    pub fn common(area: &Area, shares: Vec<(Area, Self)>) -> Self {
+        if let [(_, only)] = shares[..] {
+            return only;
+        }
+        let essence = |mark: Option<Mark>| mark.map(|mark| (mark.kind, mark.uplo));
+        Self::of([0, 1, 2].map(|zone| {
+            let inside = shares.iter().filter(|(share, _)| share.meets(zones(area)[zone]));
+            let mut marks = inside.map(|(_, contents)| contents.marks()[zone]);
+            let rubble = marks.clone().flatten().find(|mark| mark.kind == Kind::Rubble);
+            let first = marks.next()?;
+            rubble.or(first.filter(|_| marks.all(|mark| essence(mark) == essence(first))))
+        }))
     }
 
     /// What inverting a triangle makes of it.
@@ -123,6 +169,12 @@ impl Contents {
         let diagonal = self.diagonal.filter(|_| role != Role::UnitTriangular(uplo));
         strict.filter(unfit).or(diagonal.filter(|mark| unfit(mark) || !belongs(mark)))
     }
+}
+
+/// What is below, above and on an area's own diagonal, as diagonals of its matrix.
+fn zones(area: &Area) -> [Diagonals; 3] {
+    let (top, left) = area.corner();
+    [Diagonals::BELOW, Diagonals::ABOVE, Diagonals::MAIN].map(|zone| zone.seen_from((left, top)))
 }
 
 impl Role {

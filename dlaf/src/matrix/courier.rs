@@ -1,12 +1,12 @@
 //! A tile's entries for the user's own thread, wherever the tile is. All of this blocks.
 
 use dlaf_gpu::{Completion, Streams};
-use ndarray::ArrayViewMut2;
 use pollster::block_on;
 
-use super::{Held, Tile};
+use super::access::Held;
+use super::tile::Tile;
+use crate::Result;
 use crate::task::Mode;
-use crate::{Result, Scalar};
 
 /// Serves tiles of one matrix. Those on a GPU pass through pinned memory.
 #[derive(Default)]
@@ -17,9 +17,10 @@ pub(crate) struct Courier {
 }
 
 impl Courier {
-    pub fn fetch<T: Scalar>(&mut self, tile: &Tile<T>) -> Result<Held<T, false>> {
+    pub fn fetch(&mut self, tile: &Tile) -> Result<Held<false>> {
         let Some(gpu) = tile.gpu() else { return tile.read().wait() };
-        let (access, pinned) = (tile.gpu_access(Mode::Read), Tile::pinned(gpu, tile.dim()));
+        let (access, pinned) =
+            (tile.gpu_access(Mode::Read), Tile::pinned(gpu, tile.scalar(), tile.dim()));
         block_on(access.granted());
         let streams = self.streams.get_or_insert_with(|| Streams::new(gpu));
         block_on(streams.download(access.block()?, pinned.write().wait()?)?)?;
@@ -27,16 +28,13 @@ impl Courier {
     }
 
     /// `fill` gives every entry of the tile.
-    pub fn deliver<T: Scalar>(
-        &mut self,
-        tile: &Tile<T>,
-        fill: impl FnOnce(ArrayViewMut2<T>),
-    ) -> Result<()> {
+    pub fn deliver(&mut self, tile: &Tile, fill: impl FnOnce(&mut Held<true>)) -> Result<()> {
         let Some(gpu) = tile.gpu() else {
-            return tile.write().wait().map(|mut held| fill(held.block_mut()));
+            return tile.write().wait().map(|mut held| fill(&mut held));
         };
-        let (access, pinned) = (tile.gpu_access(Mode::Write), Tile::pinned(gpu, tile.dim()));
-        fill(pinned.write().wait()?.block_mut());
+        let (access, pinned) =
+            (tile.gpu_access(Mode::Write), Tile::pinned(gpu, tile.scalar(), tile.dim()));
+        fill(&mut pinned.write().wait()?);
         self.finish()?;
         block_on(access.granted());
         let streams = self.streams.get_or_insert_with(|| Streams::new(gpu));

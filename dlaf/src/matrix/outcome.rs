@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::SetOnce;
 
-use super::History;
 use crate::{Error, Result};
 
 /// An error, with the number of the call in which it arose.
@@ -62,10 +61,15 @@ struct Notes {
     fallout: Mutex<Fallout>,
 }
 
+/// An operand's history.
+pub(crate) trait Undoable: Send + Sync {
+    fn undo(&self, call: &Outcome);
+}
+
 /// What a call's failure concerns.
 #[derive(Default)]
 pub(crate) struct Fallout {
-    pub operands: Vec<Weak<Mutex<History>>>,
+    pub operands: Vec<Weak<dyn Undoable>>,
     /// The failures that it passes on.
     pub causes: Vec<Outcome>,
 }
@@ -138,6 +142,11 @@ impl Outcome {
         outcome
     }
 
+    /// Tells it from all other outcomes that live now.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// Whether the two are of one call.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
@@ -184,10 +193,13 @@ impl Outcome {
         self.0.verdict.get().cloned().or_else(|| self.0.origin.is_forked().then(forked).map(Err))
     }
 
-    /// The verdict, for the user's own eyes. Whoever has seen a failure knows what was not done, so
-    /// the matrices that this call and its causes have left untouched are good again.
-    pub async fn receive(&self) -> Verdict {
-        self.verdict().await.inspect_err(|_| self.give_back())
+    /// The first failure of some calls, for the user's own eyes. Whoever has seen a failure knows what
+    /// was not done, so the matrices that this call and its causes have left untouched are good again.
+    pub async fn receive_all(calls: &[Self]) -> Verdict {
+        for call in calls {
+            call.verdict().await.inspect_err(|_| call.give_back())?;
+        }
+        Ok(())
     }
 
     fn give_back(&self) {
@@ -204,7 +216,7 @@ impl Outcome {
         }
         // The earliest first, since undoing that takes its followers with it.
         for (call, Fallout { operands, .. }) in calls.iter().rev() {
-            operands.iter().filter_map(Weak::upgrade).for_each(|history| history.lock().undo(call));
+            operands.iter().filter_map(Weak::upgrade).for_each(|history| history.undo(call));
         }
     }
 }

@@ -1,57 +1,54 @@
 //! Tiles: handles to dense blocks, each with a queue of accesses.
 //!
 //! Soundness rests on one rule: handles whose entries overlap share a queue. Carving makes disjoint
-//! tiles with a queue each, and every other way to a handle keeps the queues or nests in them.
+//! tiles with a queue each, and every other way to a handle keeps the queues or nests in them. A
+//! place in a queue is for all of a tile, unless it is reserved for an area that has the handle's entries.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
+use dlaf_node::{Buffer, Buffers};
+
 use super::access::{Access, GpuAccess};
-use super::{Axis, local_spans};
-use crate::device::Gpu;
-use crate::task::{Buffer, Buffers, Memory, Mode, Queue};
-use crate::{Device, Result, Scalar, node};
+use super::axis::{Axis, Span, local_spans};
+use super::memory::Memory;
+use super::place::Place;
+use crate::area::Area;
+use crate::device::{Gpu, kind_of};
+use crate::task::{Mode, Queue};
+use crate::{Device, Result, ScalarType};
 
 /// What a handle and its queue take, however small the tile, with the allocator's own bytes.
-pub(super) const HANDLE_BYTES: usize = 256;
+pub(super) const HANDLE_BYTES: usize = 288;
 
 /// A handle to a dense block. Clones and parts of it share its queue.
 #[derive(Clone)]
-pub(crate) struct Tile<T> {
+pub(crate) struct Tile {
     queue: Arc<Queue>,
     /// On a GPU, tiles that lie side by side can be joined, and the result is in all their queues.
     joined: Vec<Arc<Queue>>,
-    place: Place<T>,
+    place: Place,
 }
 
-/// Where a block lies. Offset and strides count scalars.
-#[derive(Clone)]
-pub(super) struct Place<T> {
-    pub memory: Arc<Memory>,
-    pub offset: usize,
-    pub dim: (usize, usize),
-    pub strides: (usize, usize),
-    transposed: bool,
-    scalar: PhantomData<T>,
-}
-
-impl<T: Scalar> Tile<T> {
+impl Tile {
     /// Zeroed column-major tiles of the given sizes, one after another in one allocation.
-    pub fn carve(dims: impl Iterator<Item = (usize, usize)> + Clone) -> Result<Vec<Self>> {
+    pub fn carve(
+        scalar: ScalarType,
+        dims: impl Iterator<Item = (usize, usize)> + Clone,
+    ) -> Result<Vec<Self>> {
         // Columns that are a multiple of 512 bytes apart fight over a few cache sets.
-        let stride = |rows: usize| match (rows * size_of::<T>()) % 512 {
-            0 => rows + 64 / size_of::<T>(),
+        let stride = |rows: usize| match (rows * scalar.bytes()) % 512 {
+            0 => rows + 64 / scalar.bytes(),
             _ => rows,
         };
         let len: usize = dims.clone().map(|(rows, cols)| stride(rows) * cols).sum();
-        let memory = Arc::new(Memory::Owned(Buffer::zeroed(len * size_of::<T>())?));
+        let memory = Arc::new(Memory::Owned(Buffer::zeroed(len * scalar.bytes())?));
         let mut end = 0;
         let tile = |dim: (usize, usize)| {
             let offset = end;
             end += stride(dim.0) * dim.1;
-            Self::new(Arc::clone(&memory), offset, dim, stride(dim.0))
+            Self::new(scalar, Arc::clone(&memory), offset, dim, stride(dim.0))
         };
         Self::handles(dims.clone().count(), dims.map(tile))
     }
@@ -59,62 +56,85 @@ impl<T: Scalar> Tile<T> {
     /// Makes `count` new handles, if there is memory for them. In tiny blocks they far outweigh
     /// the entries.
     pub fn handles(count: usize, tiles: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
-        node::check_free_memory(count.saturating_mul(HANDLE_BYTES))?;
+        dlaf_node::check_free_memory(count.saturating_mul(HANDLE_BYTES))?;
         let mut handles = Vec::with_capacity(count);
         handles.extend(tiles);
         Ok(handles)
     }
 
     /// This rank's tiles of a matrix on a GPU, with unspecified entries.
-    pub fn carve_on(gpu: &Gpu, rows: Axis, cols: Axis) -> Result<Vec<Self>> {
-        let block = gpu.block(T::KIND, Self::padded(rows, cols))?;
+    pub fn carve_on(gpu: &Gpu, scalar: ScalarType, rows: Axis, cols: Axis) -> Result<Vec<Self>> {
+        let block = gpu.block(kind_of(scalar), Self::padded(scalar, rows, cols))?;
         let count = rows.local().len() * cols.local().len();
-        Self::handles(count, Self::cut(gpu, OnceLock::from(Ok(block)), rows, cols))
+        Self::handles(count, Self::cut(gpu, scalar, OnceLock::from(Ok(block)), rows, cols))
     }
 
-    /// The same for a temporary.
-    pub fn carve_temporary_on(gpu: &Gpu, rows: Axis, cols: Axis) -> Vec<Self> {
-        Self::cut(gpu, OnceLock::new(), rows, cols).collect()
+    /// This rank's tiles of a temporary, with unspecified entries.
+    pub fn temporaries(
+        device: &Device,
+        pool: &Buffers,
+        scalar: ScalarType,
+        (rows, cols): (Axis, Axis),
+    ) -> Vec<Self> {
+        let pooled =
+            |(i, j): (Span, Span)| Self::temporary(pool, scalar, (i.len(), j.len()), false);
+        match &device.0 {
+            Some(gpu) => Self::cut(gpu, scalar, OnceLock::new(), rows, cols).collect(),
+            None => local_spans(rows, cols).map(pooled).collect(),
+        }
     }
 
     /// cuBLAS has its fastest kernels for columns that start on a cache line.
-    fn padded(rows: Axis, cols: Axis) -> (usize, usize) {
+    fn padded(scalar: ScalarType, rows: Axis, cols: Axis) -> (usize, usize) {
         let len = rows.local_len();
-        (len.checked_next_multiple_of(128 / size_of::<T>()).unwrap_or(len), cols.local_len())
+        (len.checked_next_multiple_of(128 / scalar.bytes()).unwrap_or(len), cols.local_len())
     }
 
     /// The tiles are the rectangles of one column-major block, so that one launch can take many.
     fn cut(
         gpu: &Gpu,
+        scalar: ScalarType,
         taken: OnceLock<dlaf_gpu::Result<dlaf_gpu::Block>>,
         rows: Axis,
         cols: Axis,
     ) -> impl Iterator<Item = Self> {
-        let dim = Self::padded(rows, cols);
-        let memory = Arc::new(Memory::OnGpu { kind: T::KIND, dim, gpu: gpu.clone(), taken });
+        let dim = Self::padded(scalar, rows, cols);
+        let memory =
+            Arc::new(Memory::OnGpu { kind: kind_of(scalar), dim, gpu: gpu.clone(), taken });
         let offset = move |i, j| rows.local_range(i).start + cols.local_range(j).start * dim.0;
-        let tile =
-            move |(i, j)| Self::new(Arc::clone(&memory), offset(i, j), (i.len(), j.len()), dim.0);
+        let tile = move |(i, j)| {
+            Self::new(scalar, Arc::clone(&memory), offset(i, j), (i.len(), j.len()), dim.0)
+        };
         local_spans(rows, cols).map(tile)
     }
 
     /// A compact tile of pooled memory, with unspecified entries unless it is `zeroed`.
-    pub fn temporary(pool: &Buffers, dim: (usize, usize), zeroed: bool) -> Self {
-        let (bytes, pool) = (dim.0 * dim.1 * size_of::<T>(), pool.clone());
-        Self::compact(Memory::Pooled { bytes, zeroed, pool, taken: OnceLock::new() }, dim)
+    pub fn temporary(
+        pool: &Buffers,
+        scalar: ScalarType,
+        dim: (usize, usize),
+        zeroed: bool,
+    ) -> Self {
+        let (bytes, pool) = (dim.0 * dim.1 * scalar.bytes(), pool.clone());
+        Self::compact(scalar, Memory::Pooled { bytes, zeroed, pool, taken: OnceLock::new() }, dim)
     }
 
-    pub fn temporary_on(gpu: &Gpu, dim: (usize, usize)) -> Self {
+    pub fn temporary_on(gpu: &Gpu, scalar: ScalarType, dim: (usize, usize)) -> Self {
         Self::compact(
-            Memory::OnGpu { kind: T::KIND, dim, gpu: gpu.clone(), taken: OnceLock::new() },
+            scalar,
+            Memory::OnGpu { kind: kind_of(scalar), dim, gpu: gpu.clone(), taken: OnceLock::new() },
             dim,
         )
     }
 
     /// A compact temporary on the host, which `gpu` can copy from and to.
-    pub fn pinned(gpu: &Gpu, dim: (usize, usize)) -> Self {
-        let bytes = dim.0 * dim.1 * size_of::<T>();
-        Self::compact(Memory::Pinned { bytes, gpu: gpu.clone(), taken: OnceLock::new() }, dim)
+    pub fn pinned(gpu: &Gpu, scalar: ScalarType, dim: (usize, usize)) -> Self {
+        let bytes = dim.0 * dim.1 * scalar.bytes();
+        Self::compact(
+            scalar,
+            Memory::Pinned { bytes, gpu: gpu.clone(), taken: OnceLock::new() },
+            dim,
+        )
     }
 
     /// A column-major block of the user's own.
@@ -123,28 +143,52 @@ impl<T: Scalar> Tile<T> {
     ///
     /// It outlives all accesses. Nothing else writes it meanwhile, or reads it if the tile is written.
     #[allow(unsafe_code)]
-    pub unsafe fn borrowed(start: NonNull<T>, dim: (usize, usize), stride: usize) -> Self {
-        Self::new(Arc::new(Memory::Borrowed(start.expose_provenance())), 0, dim, stride)
+    pub unsafe fn borrowed(
+        start: NonNull<u8>,
+        scalar: ScalarType,
+        dim: (usize, usize),
+        stride: usize,
+    ) -> Self {
+        Self::new(scalar, Arc::new(Memory::Borrowed(start.expose_provenance())), 0, dim, stride)
     }
 
-    fn compact(memory: Memory, dim: (usize, usize)) -> Self {
-        Self::new(Arc::new(memory), 0, dim, dim.0)
+    fn compact(scalar: ScalarType, memory: Memory, dim: (usize, usize)) -> Self {
+        Self::new(scalar, Arc::new(memory), 0, dim, dim.0)
     }
 
-    fn new(memory: Arc<Memory>, offset: usize, dim: (usize, usize), stride: usize) -> Self {
-        let (strides, scalar) = ((1, stride), PhantomData);
+    fn new(
+        scalar: ScalarType,
+        memory: Arc<Memory>,
+        offset: usize,
+        dim: (usize, usize),
+        stride: usize,
+    ) -> Self {
+        let strides = (1, stride);
         let place = Place { memory, offset, dim, strides, transposed: false, scalar };
         Self { queue: Arc::default(), joined: Vec::new(), place }
     }
 
-    /// Takes one place in the queue now, and gives a handle whose accesses all happen inside it.
-    pub fn reserve(&self, mode: Mode) -> Self {
+    /// Takes one place in the queue now, and gives a handle whose accesses all happen inside it. A piece
+    /// of a matrix's tile may name an `area` of that matrix in which it lies.
+    pub fn reserve(&self, mode: Mode, area: Option<Arc<Area>>) -> Self {
         assert!(self.joined.is_empty());
-        Self { queue: self.queue.reserve(mode), joined: Vec::new(), place: self.place.clone() }
+        Self {
+            queue: self.queue.reserve(mode, area),
+            joined: Vec::new(),
+            place: self.place.clone(),
+        }
     }
 
     pub fn dim(&self) -> (usize, usize) {
         self.place.dim
+    }
+
+    pub fn scalar(&self) -> ScalarType {
+        self.place.scalar
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.place.bytes()
     }
 
     /// The GPU that it is on.
@@ -197,6 +241,10 @@ impl<T: Scalar> Tile<T> {
         self.t().rows(cols).t()
     }
 
+    pub fn can_join(&self) -> bool {
+        self.gpu().is_some()
+    }
+
     /// The two as one tile, if they are on a GPU and `below` lies just below this one there.
     pub fn above(mut self, below: Self) -> Option<Self> {
         self.gpu()?;
@@ -210,11 +258,11 @@ impl<T: Scalar> Tile<T> {
         })
     }
 
-    pub fn read(&self) -> Access<T, false> {
+    pub fn read(&self) -> Access<false> {
         Access { place: self.place.clone(), ticket: self.queue.request(Mode::Read) }
     }
 
-    pub fn write(&self) -> Access<T, true> {
+    pub fn write(&self) -> Access<true> {
         Access { place: self.place.clone(), ticket: self.queue.request(Mode::Write) }
     }
 
@@ -231,20 +279,5 @@ impl<T: Scalar> Tile<T> {
                 .map(|queue| queue.request(mode))
                 .collect(),
         }
-    }
-}
-
-impl<T> Place<T> {
-    pub fn is_compact(&self) -> bool {
-        let Self { dim, strides, .. } = *self;
-        (dim.0 <= 1 || strides.0 == 1) && (dim.1 <= 1 || strides.1 == dim.0)
-    }
-
-    /// Its rows and columns, as indices in a GPU's block.
-    fn area(&self) -> (Range<usize>, Range<usize>) {
-        let stride = self.strides.0.max(self.strides.1);
-        let (i, j) = (self.offset % stride, self.offset / stride);
-        let (i, j) = if self.transposed { (j, i) } else { (i, j) };
-        (i..i + self.dim.0, j..j + self.dim.1)
     }
 }

@@ -1,15 +1,15 @@
-//! The task runtime: access queues, workers and pooled memory. It knows nothing of matrices.
+//! The task runtime: access queues, workers and look-ahead. It knows nothing of matrices.
 
-mod buffer;
-mod memory;
 mod queue;
 mod steps;
 mod timeline;
+mod work;
 mod workers;
 
-pub(crate) use buffer::{Buffer, Buffers, Pooled};
-pub(crate) use memory::Memory;
 pub(crate) use queue::{Mode, Queue, Ticket};
 pub(crate) use steps::{Steps, check_memory_for_tasks};
 pub(crate) use timeline::{Activity, Interval, Timeline};
-pub(crate) use workers::{Admission, Disturbance, Priority, Scheduler, Urgency, Workers};
+pub(crate) use work::{TaskKind, Work};
+pub(crate) use workers::{
+    Admission, Disturbance, NeutralThread, Priority, Scheduler, Urgency, Workers,
+};

@@ -2,12 +2,15 @@
 //!
 //! A place is taken when an access is *requested*, not when it is first polled. So tasks touch a
 //! tile in program order, whatever order they are started in, and results do not depend on timing.
+//! Only places for parts of a matrix that share no entry pass each other.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use parking_lot::Mutex;
+
+use crate::area::Area;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -25,7 +28,7 @@ pub(crate) struct Queue {
 }
 
 struct State {
-    /// The number of the front turn, which is the one being served.
+    /// The number of the front turn, which is always being served.
     front: u64,
     turns: VecDeque<Turn>,
 }
@@ -40,8 +43,19 @@ impl Default for State {
 /// One write, or a run of reads that may go on together.
 struct Turn {
     mode: Mode,
+    /// The entries of the matrix that it is for, unless it is for the whole tile.
+    area: Option<Arc<Area>>,
     holders: usize,
+    /// Those who wait for it to end.
     waiting: Vec<Waker>,
+}
+
+impl Turn {
+    fn holds_up(&self, later: &Self) -> bool {
+        self.holders > 0
+            && (self.mode, later.mode) != (Mode::Read, Mode::Read)
+            && self.area.as_ref().zip(later.area.as_ref()).is_none_or(|(a, b)| a.overlaps(b))
+    }
 }
 
 /// A place in a queue. Dropping it, granted or not, gives the place up and never waits.
@@ -52,17 +66,23 @@ pub(crate) struct Ticket {
 
 impl Queue {
     /// Takes one place now, and gives a queue for the accesses inside it.
-    pub fn reserve(self: &Arc<Self>, mode: Mode) -> Arc<Self> {
-        let outer = Some(self.request(mode));
+    pub fn reserve(self: &Arc<Self>, mode: Mode, area: Option<Arc<Area>>) -> Arc<Self> {
+        let outer = Some(self.request_for(mode, area));
         Arc::new(Self { outer, read_only: mode == Mode::Read, state: Mutex::default() })
     }
 
     pub fn request(self: &Arc<Self>, mode: Mode) -> Ticket {
+        self.request_for(mode, None)
+    }
+
+    fn request_for(self: &Arc<Self>, mode: Mode, area: Option<Arc<Area>>) -> Ticket {
         assert!(mode == Mode::Read || !self.read_only, "a write inside a place for reading");
         let mut state = self.state.lock();
         match state.turns.back_mut() {
-            Some(last) if last.mode == Mode::Read && mode == Mode::Read => last.holders += 1,
-            _ => state.turns.push_back(Turn { mode, holders: 1, waiting: Vec::new() }),
+            Some(last) if (last.mode, mode) == (Mode::Read, Mode::Read) && last.area == area => {
+                last.holders += 1
+            }
+            _ => state.turns.push_back(Turn { mode, area, holders: 1, waiting: Vec::new() }),
         }
         Ticket { queue: Arc::clone(self), turn: state.front + state.turns.len() as u64 - 1 }
     }
@@ -76,10 +96,11 @@ impl Ticket {
         }
         let mut state = self.queue.state.lock();
         let position = (self.turn - state.front) as usize;
-        if position == 0 {
+        let own = &state.turns[position];
+        let Some(ahead) = state.turns.range(..position).rposition(|turn| turn.holds_up(own)) else {
             return Poll::Ready(());
-        }
-        state.turns[position].waiting.push(context.waker().clone());
+        };
+        state.turns[ahead].waiting.push(context.waker().clone());
         Poll::Pending
     }
 }
@@ -88,13 +109,14 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let mut state = self.queue.state.lock();
         let position = (self.turn - state.front) as usize;
-        state.turns[position].holders -= 1;
+        let turn = &mut state.turns[position];
+        turn.holders -= 1;
+        let waiting = (turn.holders == 0).then(|| std::mem::take(&mut turn.waiting));
         while state.turns.pop_front_if(|turn| turn.holders == 0).is_some() {
             state.front += 1;
         }
-        let granted = state.turns.front_mut().map(|turn| std::mem::take(&mut turn.waiting));
         drop(state);
-        granted.into_iter().flatten().for_each(Waker::wake);
+        waiting.into_iter().flatten().for_each(Waker::wake);
     }
 }
 
@@ -119,6 +141,19 @@ mod tests {
     }
 
     #[test]
+    fn a_place_for_an_area_waits_only_for_those_that_share_an_entry() {
+        let queue = Arc::new(Queue::default());
+        let write = |rows| queue.request_for(Write, Some(Arc::new(Area { rows, cols: 0..4 })));
+        let [top, bottom, middle] = [0..2, 2..4, 1..3].map(write);
+        let whole = queue.request(Read);
+        assert_eq!([&top, &bottom, &middle, &whole].map(is_granted), [true, true, false, false]);
+        drop(bottom);
+        assert!(!is_granted(&middle));
+        drop(top);
+        assert_eq!([&middle, &whole].map(is_granted), [true, false]);
+    }
+
+    #[test]
     fn a_place_given_up_early_is_skipped_and_grants_nothing() {
         let queue = Arc::new(Queue::default());
         let [first, second, third] = [Write; 3].map(|mode| queue.request(mode));
@@ -132,7 +167,7 @@ mod tests {
     fn a_call_keeps_its_place_until_it_is_retired_and_its_tasks_are_done() {
         let tile = Arc::new(Queue::default());
         let earlier = tile.request(Write);
-        let call = tile.reserve(Write);
+        let call = tile.reserve(Write, None);
         let later = tile.request(Read);
         let task = call.request(Write);
         assert!(!is_granted(&task));

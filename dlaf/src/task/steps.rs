@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::channel::oneshot::{self, Receiver, Sender};
 
-use crate::{Result, node};
+use crate::Result;
 
 /// How many steps may be unfinished at once. This alone bounds the graph and the live panels.
 const LOOK_AHEAD: usize = 3;
@@ -22,7 +22,7 @@ pub(crate) fn check_memory_for_tasks(token: &Token) -> Result<()> {
     const PANEL_BYTES: usize = 1024;
     match Arc::strong_count(token) {
         tasks if tasks % BATCH == 0 => {
-            node::check_free_memory(BATCH * TASK_BYTES + tasks * PANEL_BYTES)
+            Ok(dlaf_node::check_free_memory(BATCH * TASK_BYTES + tasks * PANEL_BYTES)?)
         }
         _ => Ok(()),
     }

@@ -1,17 +1,19 @@
 //! A record of what ran when, if one has been asked for.
 
-use std::fmt::Write;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use serde_json::json;
+
+use super::TaskKind;
 
 /// What took some time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Activity {
-    /// On a worker, by the type name of its closure.
-    Kernel(&'static str),
+    /// On a worker.
+    Kernel { kind: TaskKind, flops: f64, bytes: usize },
     /// From being queued on a GPU to being found complete.
-    Launch(&'static str),
+    Launch { name: &'static str, flops: f64, bytes: usize },
     /// From being posted to being found complete.
     Message { sent: bool, peer: usize, bytes: usize },
 }
@@ -51,20 +53,6 @@ impl Drop for Interval<'_> {
     }
 }
 
-/// The function in which a closure was written.
-fn function_of(closure: &str) -> &str {
-    let mut depth = 0;
-    let outside = |letter| {
-        depth += i32::from(letter == '<') - i32::from(letter == '>');
-        depth > 0 || !(letter == '_' || char::is_alphanumeric(letter))
-    };
-    closure
-        .split(outside)
-        .filter(|word| !word.is_empty() && *word != "closure")
-        .last()
-        .unwrap_or(closure)
-}
-
 impl Timeline {
     /// When the first event began.
     pub fn start(&self) -> Option<SystemTime> {
@@ -73,47 +61,45 @@ impl Timeline {
 
     /// Takes the events so far, as entries of a Chrome trace. Each starts with a comma.
     pub fn take(&self, rank: usize, origin: SystemTime) -> String {
-        let mut text = format!(
-            ",\n{{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":{rank},\"args\":{{\"name\":\"rank {rank}\"}}}}"
-        );
-        for (id, Event { activity, call, thread, start, length }) in
-            std::mem::take(&mut *self.0.lock()).into_iter().enumerate()
-        {
+        let name = json!({ "name": format!("rank {rank}") });
+        let mut entries =
+            vec![json!({ "ph": "M", "name": "process_name", "pid": rank, "args": name })];
+        let mut text = String::new();
+        let mut flush = |entries: &mut Vec<_>| {
+            text.extend(entries.drain(..).map(|entry: serde_json::Value| format!(",\n{entry}")));
+        };
+        for (id, event) in std::mem::take(&mut *self.0.lock()).into_iter().enumerate() {
+            let Event { activity, call, thread, start, length } = event;
             let [start, length] = [start.duration_since(origin).unwrap_or_default(), length]
-                .map(|time| time.as_secs_f64() * 1e6);
-            let (name, more) = match activity {
-                Activity::Kernel(closure) => (function_of(closure), String::new()),
-                Activity::Launch(op) => (op, String::new()),
-                Activity::Message { sent, peer, bytes } => (
-                    if sent { "send" } else { "receive" },
-                    format!(",\"peer\":{peer},\"bytes\":{bytes}"),
-                ),
+                .map(|time| time.as_nanos() as f64 / 1e3);
+            let cost = |flops, bytes| json!({ "call": call, "flops": flops, "bytes": bytes });
+            let (category, name, args) = match activity {
+                Activity::Kernel { kind, flops, bytes } => {
+                    ("task", kind.name(), cost(flops, bytes))
+                }
+                Activity::Launch { name, flops, bytes } => ("gpu", name, cost(flops, bytes)),
+                Activity::Message { sent, peer, bytes } => {
+                    let args = json!({ "call": call, "peer": peer, "bytes": bytes });
+                    ("message", if sent { "send" } else { "receive" }, args)
+                }
             };
-            let common = format!(
-                "\"name\":\"{name}\",\"pid\":{rank},\"tid\":{thread},\"args\":{{\"call\":\"{call}\"{more}}}"
-            );
-            let _ = match activity {
-                Activity::Kernel(_) => write!(text, ",\n{{\"ph\":\"X\",\"cat\":\"task\",{common},\"ts\":{start:.3},\"dur\":{length:.3}}}"),
+            let entry = |phase: &str, time: f64, (key, value): (&str, serde_json::Value)| {
+                json!({
+                    "ph": phase, "cat": category, "name": name, "pid": rank, "tid": thread,
+                    "ts": time, key: value, "args": args,
+                })
+            };
+            match activity {
+                Activity::Kernel { .. } => entries.push(entry("X", start, ("dur", length.into()))),
                 // These overlap, so each is a pair of asynchronous events.
-                _ => [("b", start), ("e", start + length)].iter().try_for_each(|(phase, time)| {
-                    let category = if matches!(activity, Activity::Launch(_)) { "gpu" } else { "message" };
-                    write!(text, ",\n{{\"ph\":\"{phase}\",\"cat\":\"{category}\",\"id2\":{{\"local\":{id}}},{common},\"ts\":{time:.3}}}")
-                }),
-            };
+                _ => entries.extend(
+                    [("b", start), ("e", start + length)]
+                        .map(|(phase, time)| entry(phase, time, ("id2", json!({ "local": id })))),
+                ),
+            }
+            flush(&mut entries);
         }
+        flush(&mut entries);
         text
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_closure_is_named_after_its_function() {
-        assert_eq!(
-            super::function_of(
-                "dlaf::call::blas::<impl dlaf::call::Call>::gemm<num::Complex<f64>>::{{closure}}::{{closure}}"
-            ),
-            "gemm"
-        );
     }
 }

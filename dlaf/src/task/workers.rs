@@ -7,15 +7,29 @@ use std::thread::{self, JoinHandle};
 
 use async_task::Runnable;
 use dlaf_comm::{Demand, Origin, piece_of_work};
+use dlaf_node::{AllPlaces, DefaultArithmetic};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Error, Result, node};
+use crate::{Error, Result};
 
 /// LAPACK and OpenBLAS keep large arrays on the stack.
 const STACK: usize = 8 << 20;
 
 /// Runs before a task. Tests inject delays and panics here.
 pub(crate) type Disturbance = Arc<dyn Fn() + Send + Sync>;
+
+/// While this lives, the threads that are started inherit neither the program's floating-point traps
+/// nor the one core to which OpenMP may have pinned it.
+pub(crate) struct NeutralThread {
+    _places: AllPlaces,
+    _arithmetic: DefaultArithmetic,
+}
+
+impl NeutralThread {
+    pub fn enter() -> Self {
+        Self { _places: AllPlaces::enter(), _arithmetic: DefaultArithmetic::enter() }
+    }
+}
 
 /// Whether the next step of the algorithm waits for a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +80,7 @@ impl Scheduler {
     }
 
     /// How many tasks there have been.
+    #[cfg_attr(not(feature = "internal-measuring"), expect(dead_code))]
     pub fn spawned(&self) -> u64 {
         self.spawned.load(Ordering::Relaxed)
     }
@@ -145,14 +160,16 @@ impl Workers {
         if count <= self.threads.len() {
             return Ok(());
         }
-        let _places = node::AllPlaces::enter();
-        node::check_room((count - self.threads.len()) * STACK).map_err(|error| Error::System {
-            reason: format!("{error} for the stacks of {count} workers"),
+        let _neutral = NeutralThread::enter();
+        dlaf_node::check_room((count - self.threads.len()) * STACK).map_err(|error| {
+            Error::System {
+                reason: format!("{} for the stacks of {count} workers", Error::from(error)),
+            }
         })?;
         for index in self.threads.len()..count {
             let (scheduler, demand) = (Arc::clone(&self.scheduler), Arc::clone(&self.demand));
             let work = move || {
-                node::start_no_teams();
+                dlaf_node::start_no_teams();
                 while let Some(task) = scheduler.next(&demand) {
                     piece_of_work("a worker", || task.run());
                 }

@@ -4,6 +4,11 @@ use dlaf::{Diagonal, Grid, Matrix, Scalar, Tiling, Uplo};
 
 use crate::Result;
 
+/// Minus log₂ of the smallest normal number.
+pub fn exponent_range<T: Scalar>() -> f64 {
+    f64::from(1 - if size_of::<T::Real>() == 4 { f32::MIN_EXP } else { f64::MIN_EXP })
+}
+
 /// `entry`·2^`log`, where the factor itself may be out of range.
 pub fn scaled<T: Scalar>(entry: T, log: f64) -> T {
     let half = (log / 2.0).round();

@@ -12,10 +12,9 @@ mod operator;
 use std::fmt;
 
 use dlaf::{Grid, Matrix, Norm, Op, Scalar, Uplo};
-
 pub use eigenpairs::eigenpairs;
-use entries::scaled;
 pub use entries::{banded, distance, mapped, triangle};
+use entries::{exponent_range, scaled};
 pub use operator::Operator;
 
 use crate::Result;
@@ -24,11 +23,6 @@ use crate::random::noise;
 /// The most that a figure may be.
 const LIMIT: f64 = 10.0;
 const PROBES: usize = 8;
-
-/// Minus log₂ of the smallest normal number.
-fn exponent_range<T: Scalar>() -> f64 {
-    f64::from(1 - if size_of::<T::Real>() == 4 { f32::MIN_EXP } else { f64::MIN_EXP })
-}
 
 /// An error, in units of n·ε.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use dlaf::{Grid, Matrix, Norm, Op, Scalar, Side, Uplo};
 
-use super::exponent_range;
+use super::entries::exponent_range;
 use crate::Result;
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 mod counts;
 mod operands;
+mod outline;
 mod output;
 mod placement;
 mod progress;
@@ -13,16 +14,16 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
+use counts::Counts;
 use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
+pub use outline::Outline;
+use progress::Progress;
 
 use crate::check::Figure;
+use crate::input::Stored;
 use crate::options::{Backend, Run};
 use crate::report::{Timing, on_one_line};
 use crate::{Description, Failure, Input, Options, Result, Runs, World, squarest_grid};
-use counts::Counts;
-pub use output::Outline;
-use progress::Progress;
-use structure::Stored;
 
 /// A running miniapp.
 pub struct Harness<'a> {

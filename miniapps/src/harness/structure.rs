@@ -7,21 +7,13 @@ use dlaf::{Complex, Error, Matrix, Scalar, Uplo};
 
 use super::Harness;
 use crate::check::distance;
-use crate::input::Form;
+use crate::input::{Form, Stored};
 use crate::{Failure, Input, Result};
 
 /// Mirror images may differ by this times √n·ε times the largest entry.
 const ROUNDING: f64 = 32.0;
 /// Rows below this times ε times that entry are not its rounding errors, and have their own scale.
 const FAR_BELOW: f64 = 1e-3;
-
-/// Where a file has the entries of its operand.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stored {
-    InTheUsedTriangle,
-    /// They are mirrored into the lower triangle, which is used unless `--uplo` says otherwise.
-    Above,
-}
 
 type Place = (usize, usize);
 

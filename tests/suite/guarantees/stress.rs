@@ -1,7 +1,8 @@
-//! Random programs of calls, waits, drops, forks and new grids give the same bits however they are disturbed.
+//! Random programs of calls on matrices and their parts, waits, drops, forks and new grids give the same bits however they are disturbed.
 //!
 //! `DLAF_STRESS_SEED` is the first seed, and `DLAF_STRESS_CALLS` how many disturbed calls to make.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -129,6 +130,21 @@ fn solve<T: Scalar>(
     }
 }
 
+/// Mostly on the diagonal, where it is positive definite if the matrix is.
+fn square<T>(random: &mut Rng, len: usize, a: &Matrix<T>) -> (Range<usize>, Range<usize>) {
+    let top = random.usize(..=a.size().0 - len);
+    let left = if random.u8(..4) == 0 { random.usize(..=a.size().1 - len) } else { top };
+    (top..top + len, left..left + len)
+}
+
+/// Four squares of one size around a point of the diagonal.
+fn quarters(random: &mut Rng, order: usize) -> [(Range<usize>, Range<usize>); 4] {
+    let middle = random.usize(order / 3..=order - order / 3);
+    let len = middle.min(order - middle);
+    let halves = [middle - len..middle, middle..middle + len];
+    [0, 1, 2, 3].map(|k| (halves[k / 2].clone(), halves[k % 2].clone()))
+}
+
 impl<T: Scalar> Run<T> {
     fn execute(
         seed: u64,
@@ -241,6 +257,41 @@ impl<T: Scalar> Run<T> {
                 let spectrum = solve(choices[0], grid, a, b, z);
                 self.spectra.extend(self.program.bool().then_some(spectrum));
                 self.settle(self.matrices[0].pending());
+            }
+            (58..64, [grid, ..], [a, b, ..]) => {
+                let (mut random, len) =
+                    (Rng::with_seed(choices[1]), self.program.usize(..=self.order));
+                let ((rows, cols), (b_rows, b_cols)) =
+                    (square(&mut random, len, a), square(&mut random, len, b));
+                let (mut a, b) = (a.part_mut(rows, cols).unwrap(), b.part(b_rows, b_cols).unwrap());
+                let pending = call(choices[0], grid, &mut a, &b);
+                self.settle(pending);
+            }
+            (64..70, [first, second, ..], [a, shared, ..]) => {
+                let [mut top, _, _, mut bottom] =
+                    a.parts_mut(quarters(&mut self.program, self.order)).unwrap();
+                let shared = shared.part(..top.size().0, ..top.size().0).unwrap();
+                let pending = std::thread::scope(|scope| {
+                    let other = scope.spawn(|| call(choices[0], first, &mut top, &shared));
+                    [call(choices[1], second, &mut bottom, &shared), other.join().unwrap()]
+                });
+                pending.into_iter().for_each(|pending| self.settle(pending));
+            }
+            (64..76, [grid, ..], [a, ..]) => {
+                let [mut a, mut z, mut other, mut b] =
+                    a.parts_mut(quarters(&mut self.program, self.order)).unwrap();
+                let pending = match self.program.u8(..5) {
+                    0 => {
+                        self.spectra.push(solve(choices[0], grid, &mut a, &mut b, &mut z));
+                        z.pending()
+                    }
+                    1 => {
+                        a.fill_with(|i, j| T::from_complex(((i.min(j) + 1) as f64).into()));
+                        call(choices[0], grid, &mut other, &a)
+                    }
+                    _ => call(choices[0], grid, &mut b, &a),
+                };
+                self.settle(pending);
             }
             (_, [grid, ..], [a, b, ..]) => {
                 let pending = call(choices[0], grid, a, b);

@@ -5,33 +5,34 @@
 //!   Z ◀──solve with L── Z ◀─back to full─ Z ◀─back to band─ Z ◀──────┘
 //! ```
 
-pub(super) mod back_to_band;
-pub(super) mod back_to_full;
-pub(super) mod chase;
-pub(super) mod grading;
+mod back_to_band;
+mod back_to_full;
+mod chase;
+mod drivers;
+mod grading;
 mod options;
 mod pair;
 mod spectrum;
-pub(super) mod tridiagonal;
+mod tridiagonal;
+mod tuning;
 
 pub use back_to_band::back_transform_band_to_tridiagonal;
 pub use back_to_full::back_transform_reduction_to_band;
 pub use chase::{TridiagonalReflectors, band_to_tridiagonal};
 pub use grading::query::is_graded;
 pub use options::{EigenOptions, PositiveDefinite};
-use pair::Pair;
 pub use spectrum::Spectrum;
-use spectrum::Stopwatch;
 pub use tridiagonal::{Tridiagonal, tridiagonal_eigensolver};
 
-use super::in_place::{square_operand, square_tiled_copy};
-use super::reduction_to_band;
-use super::reflectors::Scalars;
-use crate::call::{Call, Change, Request};
-use crate::kernel::Blend;
-use crate::matrix::{Kind, Role, Undo};
-use crate::view::{Scaling, View, check_input, redistribute};
-use crate::{Device, Grid, Matrix, Pending, Scalar, Uplo};
+use self::drivers::Job;
+use self::pair::Metric;
+use self::spectrum::Eigenvalues;
+use super::in_place::write_triangle;
+use super::reduction_to_band::declare_band;
+use crate::call::{Change, Request};
+use crate::matrix::{AnyMatrix, Kind, Role, Undo};
+use crate::ops::{Diagonals, Flow, Layout, with_layout};
+use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Solves `A·z = λ·z` for the Hermitian A that has the `uplo` triangle of `a`, which is destroyed.
 ///
@@ -73,7 +74,7 @@ pub fn eigensolver<T: Scalar>(
     options: EigenOptions,
     z: Option<&mut Matrix<T>>,
 ) -> Pending<Spectrum<T>> {
-    (T::algorithms().eigensolver)(grid, uplo, a, None, options, z)
+    start(grid, uplo, &mut a.any, None, options, z.map(|z| &mut z.any)).map(Spectrum::of)
 }
 
 /// Solves `A·z = λ·B·z`, or another [type of problem](EigenOptions::problem_type). Otherwise like
@@ -112,131 +113,73 @@ pub fn generalized_eigensolver<T: Scalar>(
     options: EigenOptions,
     z: Option<&mut Matrix<T>>,
 ) -> Pending<Spectrum<T>> {
-    (T::algorithms().eigensolver)(grid, uplo, a, Some(b), options, z)
+    let b = match b {
+        PositiveDefinite::Matrix(b) => Metric::Matrix(&mut b.any),
+        PositiveDefinite::Factor(l) => Metric::Factor(&l.any),
+    };
+    start(grid, uplo, &mut a.any, Some(b), options, z.map(|z| &mut z.any)).map(Spectrum::of)
 }
 
-/// An operand, and the device on which the stages that write it run.
-type Placed<T> = (View<T>, Device);
+type Given<'m> = Metric<&'m mut AnyMatrix, &'m AnyMatrix>;
 
-struct Problem<T> {
-    uplo: Uplo,
-    band: usize,
-    options: EigenOptions,
-    /// With a device if it is yet to be factored.
-    b: Option<(View<T>, Option<Device>)>,
-    z: Option<Placed<T>>,
-}
-
-pub(super) fn start<T: Scalar>(
+fn start(
     grid: &mut Grid,
     uplo: Uplo,
-    a: &mut Matrix<T>,
-    b: Option<PositiveDefinite<T>>,
+    a: &mut AnyMatrix,
+    b: Option<Given>,
     options: EigenOptions,
-    z: Option<&mut Matrix<T>>,
-) -> Pending<Spectrum<T>> {
+    z: Option<&mut AnyMatrix>,
+) -> Pending<Eigenvalues> {
     let mut request =
         Request::new(grid, if b.is_some() { "generalized_eigensolver" } else { "eigensolver" });
-    let (size, band, device) = (a.size(), options.band.for_matrix(a), a.device().clone());
+    let (size, band) = (a.size(), options.band.for_any(a));
     request.choice("triangle", uplo);
     request.choice("problem type", options.problem);
-    reduction_to_band::declare_band(&mut request, band);
-    let (name, hermitian) = (request.name(), Role::Hermitian(uplo));
-    let leaving = |matrix: &Matrix<T>, kind| {
-        Change::of(hermitian).leaving(matrix.contents().leaving(name, (uplo, hermitian), kind))
-    };
-    let change =
-        leaving(a, Kind::Rubble).undo(if b.is_some() { Undo::IfSpared } else { Undo::IfRefused });
-    let a = square_operand(&mut request, uplo, ("A", a), change).kept();
-    let b = b.map(|b| {
-        request.option(
-            "form of B",
-            if matches!(b, PositiveDefinite::Factor(_)) { "its factor" } else { "itself" },
-        );
-        let (found, view, device) = match b {
-            PositiveDefinite::Factor(l) => {
-                (l.size(), uplo.view(request.read("B", l, Role::Factor(uplo))), None)
-            }
-            PositiveDefinite::Matrix(b) => {
-                let change = leaving(b, Kind::Factor);
-                (
-                    b.size(),
-                    square_operand(&mut request, uplo, ("B", b), change),
-                    Some(b.device().clone()),
-                )
+    declare_band(&mut request, band);
+    let undo = if b.is_some() { Undo::IfSpared } else { Undo::IfRefused };
+    let change = leaving(&request, uplo, a, Kind::Rubble).undo(undo);
+    let a = write_triangle(&mut request, uplo, "A", a, change);
+    let b = b.map(|b| declare_metric(&mut request, uplo, size, b, z.as_deref()));
+    let job = Job { uplo, band, options, z: options.declare(&mut request, size.0, z) };
+    let solved = request.start(|call| async move {
+        // A is destroyed, so a copy of it is not written back.
+        let layout = Layout { flow: Flow::In, ..Layout::square_tiles(&call, &a, Diagonals::LOWER) };
+        let drive = |call, a| async move {
+            match b {
+                Some(b) => drivers::generalized(&call, &a, b, job).await,
+                None => drivers::standard(&call, &a, job).await,
             }
         };
-        let mut shapes = vec![("A", size, ('n', 'n')), ("B", found, ('n', 'n'))];
-        // Z may show which of the two is wrong. By itself it is checked against the wanted range.
-        shapes.extend(z.as_ref().filter(|_| found != size).map(|z| ("Z", z.size(), ('n', 'k'))));
-        request.require_shapes(&shapes);
-        (view.kept(), device)
+        Some(with_layout(&call, a, layout, drive).await?.with_times(&call).await)
     });
-    let z_device = z.as_ref().map(|z| z.device().clone());
-    let z = options.declare(&mut request, size.0, z).zip(z_device);
-    request.run_on(&device);
-    let problem = Problem { uplo, band, options, b, z };
-    request.start(|call| async move {
-        // A is destroyed, so a copy of it is not written back.
-        let a = square_tiled_copy(&call, &a).await.unwrap_or(a);
-        solve(&call, a, problem).await.unwrap_or_else(Spectrum::failed)
-    })
+    solved.unless_failed()
 }
 
-/// Gives up, on all ranks at once, at the first point after a failure where values would steer it.
-async fn solve<T: Scalar>(call: &Call, a: View<T>, problem: Problem<T>) -> Option<Spectrum<T>> {
-    let Problem { uplo, band, options, b, z } = problem;
-    let mut stopwatch = Stopwatch::new(options);
-    let pair = match b {
-        Some(b) => Some(Pair::reduce(call, (&a, uplo), b, options, &mut stopwatch).await?),
-        None => {
-            check_input(call, "A", &a);
-            None
+fn leaving(request: &Request, uplo: Uplo, matrix: &AnyMatrix, kind: Kind) -> Change {
+    let takes = Role::Hermitian(uplo);
+    Change::of(takes).leaving(matrix.contents().leaving(request.name(), uplo, takes, kind))
+}
+
+fn declare_metric(
+    request: &mut Request,
+    uplo: Uplo,
+    size_of_a: (usize, usize),
+    b: Given,
+    z: Option<&AnyMatrix>,
+) -> Metric {
+    request.option("form of B", if let Metric::Factor(_) = b { "its factor" } else { "itself" });
+    let (size, b) = match b {
+        Metric::Factor(l) => {
+            (l.size(), Metric::Factor(uplo.view(request.read("B", l, Role::Factor(uplo)))))
+        }
+        Metric::Matrix(b) => {
+            let change = leaving(request, uplo, b, Kind::Factor);
+            (b.size(), Metric::Matrix(write_triangle(request, uplo, "B", b, change)))
         }
     };
-
-    let (scaling, taus) = (Scaling::apply(call, &a, false).await?, Scalars::new(uplo));
-    let (grading, reordering) = grading::sort_matrix(call, &a).await?;
-    let band = grading.band(band, a.rows.len());
-    reduction_to_band::reduce(call, &a, band, &taus).await;
-    stopwatch.lap(call, "reduction_to_band").await;
-
-    let noted = z.as_ref().map(|_| chase::room_for_reflectors(call, &a));
-    let t = chase::reduce(call, (&a, uplo), (band, Scaling(1.0)), noted.as_ref()).await?;
-    stopwatch.lap(call, "band_to_tridiag").await;
-
-    let precision = tridiagonal::Precision::of::<T>(grading);
-    let tree = tridiagonal::eigenvalues(call, &t, precision, z.is_some()).await?;
-    let before_reducing = pair.as_ref().map_or(Scaling(1.0), |pair| pair.scaling);
-    let spectrum = Spectrum::new(
-        call,
-        tree.values().map(|value| value / scaling.0 / before_reducing.0),
-        options,
-    )?;
-    let Some(((z, device), noted)) = z.zip(noted) else {
-        stopwatch.lap(call, "tridiag_solver").await;
-        return Some(spectrum.with_times(stopwatch));
-    };
-
-    let call = &call.on(device);
-    let z = tridiagonal::columns_for(call, &z, spectrum.indices().len())?;
-    let twin = z.twin_for_eigenvectors(call);
-    let vectors = twin.clone().unwrap_or_else(|| z.kept());
-    tridiagonal::eigenvectors(call, tree, spectrum.indices(), &vectors).await;
-    stopwatch.lap(call, "tridiag_solver").await;
-
-    back_to_band::apply(call, noted, band, &vectors).await;
-    stopwatch.lap(call, "bt_band_to_tridiag").await;
-    back_to_full::apply(call, (&a, &taus), band, &vectors).await;
-    reordering.undo(call, &vectors).await;
-    stopwatch.lap(call, "bt_reduction_to_band").await;
-
-    if let Some(pair) = pair {
-        pair.back_substitute(call, &vectors).await;
-        stopwatch.lap(call, "back_substitution").await;
-    }
-    if let Some(twin) = twin {
-        redistribute(call, Blend::COPY, &twin, &z).await;
-    }
-    Some(spectrum.with_times(stopwatch))
+    let mut shapes = vec![("A", size_of_a, ('n', 'n')), ("B", size, ('n', 'n'))];
+    // Z may show which of the two is wrong. By itself it is checked against the wanted range.
+    shapes.extend(z.filter(|_| size != size_of_a).map(|z| ("Z", z.size(), ('n', 'k'))));
+    request.require_shapes(&shapes);
+    b
 }

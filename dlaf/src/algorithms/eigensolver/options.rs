@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use crate::call::{Change, Request};
-use crate::view::View;
-use crate::{BandSize, Error, Matrix, ProblemType, Scalar};
+use crate::algorithms::options::ProblemType;
+use crate::algorithms::reduction_to_band::BandSize;
+use crate::call::{Call, Change, Request};
+use crate::matrix::AnyMatrix;
+use crate::ops::{Diagonals, View};
+use crate::{Error, Matrix};
 
 /// Which eigenpairs are wanted, and how they are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,7 +16,7 @@ pub struct EigenOptions {
     wanted: Wanted,
     pub(super) band: BandSize,
     pub(super) problem: ProblemType,
-    pub(super) timed: bool,
+    timed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -63,21 +66,20 @@ impl EigenOptions {
         Self { problem, ..self }
     }
 
-    /// Whether the result tells [how long each stage took](crate::Spectrum::stage_times). The stages
-    /// then do not overlap.
+    /// Whether the result tells [how long each stage took](crate::Spectrum::stage_times).
     pub fn time_stages(self, timed: bool) -> Self {
         Self { timed, ..self }
     }
 
     /// Puts the options to the vote, with the matrix for the eigenvectors of a problem of order n.
-    pub(super) fn declare<T: Scalar>(
+    pub(super) fn declare(
         self,
         request: &mut Request,
         n: usize,
-        z: Option<&mut Matrix<T>>,
-    ) -> Option<View<T>> {
+        z: Option<&mut AnyMatrix>,
+    ) -> Option<View> {
         request.choice("wanted eigenvalues", self.wanted);
-        request.choice("timing", self.timed);
+        request.time_stages(self.timed);
         request.option("eigenvectors", if z.is_some() { "wanted" } else { "not wanted" });
         let (count, fault) = match self.wanted {
             Wanted::All => (n, None),
@@ -98,8 +100,8 @@ impl EigenOptions {
     }
 
     /// Which of the ascending eigenvalues are wanted.
-    pub(super) fn select<R: Copy + Into<f64>>(self, values: &[R]) -> Range<usize> {
-        let up_to = |bound| values.partition_point(|&value| value.into() <= bound);
+    pub(super) fn select(self, values: &[f64]) -> Range<usize> {
+        let up_to = |bound| values.partition_point(|&value| value <= bound);
         match self.wanted {
             Wanted::All => 0..values.len(),
             Wanted::Indices(start, end) => start..end,
@@ -109,7 +111,7 @@ impl EigenOptions {
 }
 
 /// Whether a matrix of some size can take `count` eigenvectors of order n.
-pub(super) fn room_for(count: usize, n: usize, found: (usize, usize)) -> crate::Result<()> {
+fn room_for(count: usize, n: usize, found: (usize, usize)) -> crate::Result<()> {
     let expected = (n, found.1.max(count));
     if found == expected {
         return Ok(());
@@ -120,6 +122,13 @@ pub(super) fn room_for(count: usize, n: usize, found: (usize, usize)) -> crate::
         expected,
         other: format!("the eigenvectors ({n}x{count})"),
     })
+}
+
+/// The first columns of Z, after the others have been cleared. If it has too few, the call fails.
+pub(super) fn columns_for(call: &Call, z: &View, count: usize) -> Option<View> {
+    room_for(count, z.rows.len(), z.dim()).map_err(|error| call.fail(error)).ok()?;
+    z.in_cols(count..z.cols.len()).fill(call, 0.0, Diagonals::ALL);
+    Some(z.in_cols(0..count))
 }
 
 /// The B of a generalized eigenproblem, in the same triangle as A.

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use num_traits::Float;
-
-use super::EigenOptions;
+use super::options::EigenOptions;
 use crate::call::Call;
 use crate::scalar::real;
 use crate::{Error, Scalar};
@@ -37,62 +35,50 @@ impl<T: Scalar> Spectrum<T> {
     }
 
     /// The name of each stage and its time on this rank, if [that was asked for](EigenOptions::time_stages).
-    /// The names, and the number of stages, may change.
+    /// A stage lasts from the end of the one before until its last task ends, so the times add up to
+    /// that of the call. The names, and the number of stages, may change.
     pub fn stage_times(&self) -> &[(&'static str, Duration)] {
         &self.stages
     }
 
-    /// What a body returns when its call has failed. Nobody sees it.
-    pub(super) fn failed() -> Self {
-        Self { all: Arc::default(), wanted: 0..0, stages: Vec::new() }
+    pub(super) fn of(Eigenvalues { all, wanted, stages }: Eigenvalues) -> Self {
+        // This is the program's thread, which may flush small numbers to zero.
+        let _arithmetic = dlaf_node::DefaultArithmetic::enter();
+        Self { all: all.iter().copied().map(real).collect(), wanted, stages }
     }
+}
 
+/// A spectrum as a body has it. The values are rounded to the call's precision.
+#[derive(Clone)]
+pub(super) struct Eigenvalues {
+    all: Arc<[f64]>,
+    pub wanted: Range<usize>,
+    stages: Vec<(&'static str, Duration)>,
+}
+
+impl Eigenvalues {
     /// Rounds the values and selects among them, or fails the call if one is too large.
-    pub(super) fn new(
+    pub fn new(
         call: &Call,
         values: impl Iterator<Item = f64>,
         options: EigenOptions,
     ) -> Option<Self> {
         // What exceeds the largest number by no more than a few roundings may well be that number.
-        let (largest, epsilon): (f64, f64) =
-            (T::Real::max_value().into(), T::Real::epsilon().into());
-        let reined = |value: f64| {
-            if value.abs() / largest <= 1.0 + 8.0 * epsilon {
-                value.clamp(-largest, largest)
-            } else {
-                value
-            }
+        let scalar = call.scalar();
+        let largest = if scalar.is_single() { f32::MAX.into() } else { f64::MAX };
+        let reined = |value: f64| match value.abs() / largest <= 1.0 + 8.0 * scalar.epsilon() {
+            true => value.clamp(-largest, largest),
+            false => value,
         };
-        let all: Arc<[T::Real]> = values.map(reined).map(real).collect();
-        if !all.iter().all(|&value| value.into().is_finite()) {
+        let all: Arc<[f64]> = values.map(|value| scalar.round(reined(value))).collect();
+        if !all.iter().all(|value| value.is_finite()) {
             call.fail(Error::Overflow);
             return None;
         }
         Some(Self { wanted: options.select(&all), all, stages: Vec::new() })
     }
 
-    pub(super) fn with_times(self, stopwatch: Stopwatch) -> Self {
-        Self { stages: stopwatch.stages, ..self }
-    }
-}
-
-pub(super) struct Stopwatch {
-    /// When the current stage began, if the stages are timed.
-    since: Option<Instant>,
-    stages: Vec<(&'static str, Duration)>,
-}
-
-impl Stopwatch {
-    pub fn new(options: EigenOptions) -> Self {
-        Self { since: options.timed.then(Instant::now), stages: Vec::new() }
-    }
-
-    /// Ends a stage on all ranks.
-    pub async fn lap(&mut self, call: &Call, stage: &'static str) {
-        if let Some(since) = &mut self.since {
-            call.catch_up().await;
-            call.all_reduce(vec![0.0], f64::max).await;
-            self.stages.push((stage, std::mem::replace(since, Instant::now()).elapsed()));
-        }
+    pub async fn with_times(self, call: &Call) -> Self {
+        Self { stages: call.stage_times().await, ..self }
     }
 }

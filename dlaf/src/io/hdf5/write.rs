@@ -76,7 +76,7 @@ impl Writer {
             }
             file.unlink(name).map_err(failed)?;
         }
-        let dataset = match T::SINGLE {
+        let dataset = match T::TYPE.is_single() {
             true => file.new_dataset::<f32>(),
             false => file.new_dataset::<f64>(),
         };
@@ -96,7 +96,7 @@ impl Writer {
         let Some(count) = columns.len().checked_div(*rows) else { return Ok(()) };
         let place = (*done..*done + count, .., ..);
         *done += count;
-        let written = match T::SINGLE {
+        let written = match T::TYPE.is_single() {
             true => dataset.write_slice(parts::<T, f32>(columns, *rows), place),
             false => dataset.write_slice(parts::<T, f64>(columns, *rows), place),
         };

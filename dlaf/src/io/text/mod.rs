@@ -17,14 +17,13 @@ use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-
+use lines::Lines;
+use matrix_market::Room;
 pub(super) use write::{Style, Writer};
 
 use super::entries::Entries;
 use super::{BEST_RATIO, FileInfo, fault};
 use crate::{Result, Scalar};
-use lines::Lines;
-use matrix_market::Room;
 
 pub(super) struct Reader {
     path: PathBuf,

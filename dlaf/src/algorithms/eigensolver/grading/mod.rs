@@ -10,16 +10,16 @@
 //!
 //! An ordinary matrix is recognised by a look at its diagonal, and is left alone.
 
-pub(in crate::algorithms) mod query;
+pub(super) mod query;
 mod refactor;
 mod scales;
 
 use scales::{CURSORY, Direction, THOROUGH};
 pub(super) use scales::{Grading, share_of_row};
 
+use crate::algorithms::options::ProblemType;
 use crate::call::Call;
-use crate::view::{Diagonals, Permutation, View};
-use crate::{ProblemType, Scalar};
+use crate::ops::{Diagonals, Permutation, View};
 
 /// Up to this order, a graded matrix is reduced to tridiagonal form in one stage.
 const ONE_STAGE: usize = 128;
@@ -38,7 +38,7 @@ pub(super) struct Reordering(Option<Permutation>);
 
 impl Reordering {
     /// From the eigenvectors of the reordered problem to those of the given one.
-    pub async fn undo<T: Scalar>(&self, call: &Call, z: &View<T>) {
+    pub async fn undo(&self, call: &Call, z: &View) {
         if let Some(p) = &self.0 {
             z.permute_rows(call, &p.inverse()).await;
         }
@@ -46,10 +46,7 @@ impl Reordering {
 }
 
 /// Puts the large rows of a graded matrix first.
-pub(super) async fn sort_matrix<T: Scalar>(
-    call: &Call,
-    a: &View<T>,
-) -> Option<(Grading, Reordering)> {
+pub(super) async fn sort_matrix(call: &Call, a: &View) -> Option<(Grading, Reordering)> {
     let Some(scales) = scales::if_graded(call, a, THOROUGH, |_, _, size| size).await? else {
         return Some((Grading::Even, Reordering::default()));
     };
@@ -64,11 +61,12 @@ pub(super) async fn sort_matrix<T: Scalar>(
 
 /// Orders the rows of a graded pair for gen-to-std, and returns the factor of B in that order. The
 /// given factor `l` is only read.
-pub(super) async fn sort_pair<T: Scalar>(
+pub(super) async fn sort_pair(
     call: &Call,
     problem: ProblemType,
-    (a, l): (&View<T>, &View<T>),
-) -> Option<(View<T>, Reordering)> {
+    a: &View,
+    l: &View,
+) -> Option<(View, Reordering)> {
     let as_given = || Some((l.clone(), Reordering::default()));
     let divides = problem == ProblemType::AxLambdaBx;
     // The entries of A, once B has been scaled to a diagonal of about 1.
@@ -99,7 +97,7 @@ pub(super) async fn sort_pair<T: Scalar>(
     let sorted_l = l.permuted_factor(call, &p, a).await;
     refactor::make_lower_triangular(call, &sorted_l).await;
     // If B is singular to working precision, only the factor that was given says what is meant.
-    let least = (if T::SINGLE { f32::EPSILON.into() } else { f64::EPSILON }).sqrt();
+    let least = call.scalar().epsilon().sqrt();
     let pivots = refactor::pivots(call, &sorted_l).await?;
     if !pivots
         .iter()

@@ -2,7 +2,7 @@
 
 use super::scales::{self, THOROUGH};
 use crate::call::Request;
-use crate::matrix::Role;
+use crate::matrix::{AnyMatrix, Role};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// Whether the Hermitian matrix that has one triangle of `a` is *graded*: whether the sizes of its
@@ -30,14 +30,10 @@ use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 /// # Ok::<(), dlaf::Error>(())
 /// ```
 pub fn is_graded<T: Scalar>(grid: &mut Grid, (uplo, a): (Uplo, &Matrix<T>)) -> Pending<bool> {
-    (T::algorithms().is_graded)(grid, uplo, a)
+    start(grid, uplo, &a.any)
 }
 
-pub(in crate::algorithms) fn start<T: Scalar>(
-    grid: &mut Grid,
-    uplo: Uplo,
-    a: &Matrix<T>,
-) -> Pending<bool> {
+fn start(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix) -> Pending<bool> {
     let mut request = Request::new(grid, "is_graded");
     request.choice("triangle", uplo);
     request.require_square("A", a.size());

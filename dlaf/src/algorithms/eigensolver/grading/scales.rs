@@ -6,9 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Scalar;
 use crate::call::Call;
-use crate::view::{Diagonals, Permutation, View};
+use crate::ops::{Diagonals, Permutation, View};
 
 /// The diagonals beside the main one that usually show a small entry there to be an accident.
 const NEIGHBOURS: Diagonals = Diagonals { first: 0, last: 4 };
@@ -47,9 +46,9 @@ pub(in crate::algorithms::eigensolver) fn share_of_row(size: f64, other: f64) ->
 
 /// The scales of a graded matrix, whose entries count as `weighted(i, j, size)`. It takes each
 /// further look only while the matrix seems graded. The outer value is lacking if the call has failed.
-pub(super) async fn if_graded<T: Scalar>(
+pub(super) async fn if_graded(
     call: &Call,
-    a: &View<T>,
+    a: &View,
     looks: &[Diagonals],
     weighted: impl Fn(usize, usize, f64) -> f64 + Send + Sync + 'static,
 ) -> Option<Option<Vec<f64>>> {
@@ -73,7 +72,7 @@ pub(super) struct Block {
 }
 
 /// The smallest blocks of which a matrix is the direct sum.
-pub(super) async fn blocks<T: Scalar>(call: &Call, a: &View<T>) -> Option<Vec<Block>> {
+pub(super) async fn blocks(call: &Call, a: &View) -> Option<Vec<Block>> {
     let column = |_, j, size| if size > 0.0 { j as f64 } else { 0.0 };
     let lasts = a.largest_by_row(call, Diagonals::LOWER, column).await?;
     let mut blocks: Vec<Block> = Vec::new();

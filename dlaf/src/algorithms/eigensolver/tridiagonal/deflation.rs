@@ -9,8 +9,8 @@
 
 use std::ops::Range;
 
-use crate::Scalar;
 use crate::algorithms::eigensolver::grading::Grading;
+use crate::call::Call;
 
 /// Eigenvalues of a graded merge that are further below its rank-one term count as this far below.
 /// That keeps the secular equation within the range of `f64`.
@@ -27,8 +27,12 @@ pub(in crate::algorithms::eigensolver) struct Precision {
 }
 
 impl Precision {
-    pub fn of<T: Scalar>(grading: Grading) -> Self {
-        let epsilon = if T::SINGLE { f64::from(f32::EPSILON) / 2.0 } else { 2.0 * f64::EPSILON };
+    pub fn of(call: &Call, grading: Grading) -> Self {
+        let epsilon = if call.scalar().is_single() {
+            f64::from(f32::EPSILON) / 2.0
+        } else {
+            2.0 * f64::EPSILON
+        };
         Self { epsilon, grading }
     }
 }

@@ -10,24 +10,25 @@
 //!    are wanted. No rank stores or sends a merge's own vectors: each makes the tiles that it needs.
 
 mod deflation;
+mod diagonals;
 mod values;
 mod vectors;
 
 use std::fmt;
-use std::sync::Arc;
+use std::marker::PhantomData;
 
 pub(super) use deflation::Precision;
+pub(super) use diagonals::TwoDiagonals;
+use dlaf_node::digest;
 pub(super) use values::eigenvalues;
 pub(super) use vectors::eigenvectors;
 
-use super::grading::{Grading, share_of_row};
-use super::options::room_for;
-use super::{EigenOptions, Spectrum, Stopwatch};
+use super::options::{EigenOptions, columns_for};
+use super::spectrum::{Eigenvalues, Spectrum};
 use crate::call::{Call, Request};
-use crate::matrix::Role;
-use crate::node::digest;
+use crate::matrix::{AnyMatrix, Record};
+use crate::ops::View;
 use crate::scalar::real;
-use crate::view::{Diagonals, View};
 use crate::{Error, Grid, Matrix, Pending, Result, Scalar};
 
 /// A real symmetric tridiagonal matrix, whole on every rank. `T` is the type of its eigenvectors.
@@ -36,55 +37,15 @@ use crate::{Error, Grid, Matrix, Pending, Result, Scalar};
 /// still be running.
 pub struct Tridiagonal<T> {
     order: usize,
-    source: Source<T>,
-}
-
-enum Source<T> {
-    Given(TwoDiagonals),
-    /// With an empty matrix that the reduction writes, by which later calls vote on it.
-    Coming(Pending<Option<TwoDiagonals>>, Box<Matrix<T>>),
+    source: Source,
+    scalar: PhantomData<T>,
 }
 
 #[derive(Clone)]
-pub(super) struct TwoDiagonals {
-    pub diagonal: Arc<[f64]>,
-    pub off_diagonal: Arc<[f64]>,
-}
-
-impl TwoDiagonals {
-    fn entries(&self) -> impl Iterator<Item = f64> {
-        self.diagonal.iter().chain(&*self.off_diagonal).copied()
-    }
-
-    pub fn fits<R: Scalar>(&self) -> bool {
-        self.entries().all(|entry| real::<R>(entry).finite())
-    }
-
-    /// The scales that rows k and k + 1 need for their diagonal entries and the one between them.
-    fn scales_at(&self, k: usize) -> [f64; 2] {
-        let [upper, lower] = [k, k + 1].map(|row| self.diagonal[row].abs());
-        let between = self.off_diagonal[k].abs();
-        [upper.max(share_of_row(between, lower)), lower.max(share_of_row(between, upper))]
-    }
-
-    fn grading(&self) -> Grading {
-        let mut scales = vec![0.0; self.diagonal.len()];
-        for k in 0..self.off_diagonal.len() {
-            let [upper, lower] = self.scales_at(k);
-            (scales[k], scales[k + 1]) = (upper.max(scales[k]), lower);
-        }
-        Grading::of(&scales)
-    }
-
-    fn check(&self) -> Result<()> {
-        let entries = (0..self.diagonal.len())
-            .flat_map(|j| [(j, j, self.diagonal.get(j)), (j + 1, j, self.off_diagonal.get(j))]);
-        match entries.into_iter().find(|(.., entry)| entry.is_some_and(|entry| !entry.is_finite()))
-        {
-            Some((row, col, _)) => Err(Error::NotFinite { matrix: "T".into(), row, col }),
-            None => Ok(()),
-        }
-    }
+pub(super) enum Source {
+    Given(TwoDiagonals),
+    /// With the record by which later calls vote on it.
+    Coming(Pending<TwoDiagonals>, Record),
 }
 
 impl<T: Scalar> Tridiagonal<T> {
@@ -102,15 +63,11 @@ impl<T: Scalar> Tridiagonal<T> {
         }
         let [diagonal, off_diagonal] = [diagonal, off_diagonal]
             .map(|entries| entries.iter().map(|&entry| entry.into()).collect());
-        Ok(Self { order, source: Source::Given(TwoDiagonals { diagonal, off_diagonal }) })
+        Ok(Self::of(order, Source::Given(TwoDiagonals { diagonal, off_diagonal })))
     }
 
-    pub(super) fn coming(
-        order: usize,
-        pending: Pending<Option<TwoDiagonals>>,
-        token: Matrix<T>,
-    ) -> Self {
-        Self { order, source: Source::Coming(pending, Box::new(token)) }
+    pub(super) fn of(order: usize, source: Source) -> Self {
+        Self { order, source, scalar: PhantomData }
     }
 
     /// The number of rows. This does not wait.
@@ -127,7 +84,7 @@ impl<T: Scalar> Tridiagonal<T> {
     pub fn entries(&self) -> Result<(Vec<T::Real>, Vec<T::Real>)> {
         let both = match &self.source {
             Source::Given(both) => both.clone(),
-            Source::Coming(pending, _) => pending.wait()?.expect("the reduction has succeeded"),
+            Source::Coming(pending, _) => pending.wait()?,
         };
         let rounded = |entries: &[f64]| entries.iter().map(|&entry| real(entry)).collect();
         Ok((rounded(&both.diagonal), rounded(&both.off_diagonal)))
@@ -165,58 +122,52 @@ pub fn tridiagonal_eigensolver<T: Scalar>(
     options: EigenOptions,
     z: Option<&mut Matrix<T>>,
 ) -> Pending<Spectrum<T>> {
-    (T::algorithms().tridiagonal_eigensolver)(grid, t, options, z)
+    let mut request = Request::new(grid, "tridiagonal_eigensolver");
+    request.compute_in(T::TYPE);
+    start(request, t.order, t.source.clone(), options, z.map(|z| &mut z.any)).map(Spectrum::of)
 }
 
-pub(in crate::algorithms) fn start<T: Scalar>(
-    grid: &mut Grid,
-    t: &Tridiagonal<T>,
+fn start(
+    mut request: Request,
+    order: usize,
+    t: Source,
     options: EigenOptions,
-    z: Option<&mut Matrix<T>>,
-) -> Pending<Spectrum<T>> {
-    let mut request = Request::new(grid, "tridiagonal_eigensolver");
-    request.choice("scalar type", T::TYPE);
-    request.option("order", t.order);
-    let (given, coming) = match &t.source {
+    z: Option<&mut AnyMatrix>,
+) -> Pending<Eigenvalues> {
+    request.option("order", order);
+    match &t {
         Source::Given(both) => {
             let bits: Vec<_> = both.entries().map(f64::to_bits).collect();
             request.option("matrix", format_args!("entries with the digest {:x}", digest(bits)));
             request.require(both.check());
-            (Some(both.clone()), None)
         }
-        Source::Coming(pending, token) => {
+        Source::Coming(_, record) => {
             request.option("matrix", "the result of a reduction");
-            request.read("T", token, Role::Opaque);
-            (None, Some(pending.clone()))
+            request.consume("T", record);
         }
-    };
-    let z = options.declare(&mut request, t.order, z);
-    let solve = async move |call: Call| {
-        let t = match coming {
-            Some(coming) => coming.value().await??,
-            None => given?,
+    }
+    let z = options.declare(&mut request, order, z);
+    let solved = request.start(async move |call| {
+        let t = match t {
+            Source::Given(t) => t,
+            Source::Coming(coming, _) => coming.value().await?,
         };
-        let mut stopwatch = Stopwatch::new(options);
-        let tree = eigenvalues(&call, &t, Precision::of::<T>(t.grading()), z.is_some()).await?;
-        let spectrum = Spectrum::new(&call, tree.values(), options)?;
-        if let Some(z) = z {
-            eigenvectors(
-                &call,
-                tree,
-                spectrum.indices(),
-                &columns_for(&call, &z, spectrum.indices().len())?,
-            )
-            .await;
-        }
-        stopwatch.lap(&call, "tridiag_solver").await;
-        Some(spectrum.with_times(stopwatch))
-    };
-    request.start(|call| async move { solve(call).await.unwrap_or_else(Spectrum::failed) })
+        Some(solve(&call, &t, options, z).await?.with_times(&call).await)
+    });
+    solved.unless_failed()
 }
 
-/// The first columns of Z, after the others have been cleared. If it has too few, the call fails.
-pub(super) fn columns_for<T: Scalar>(call: &Call, z: &View<T>, count: usize) -> Option<View<T>> {
-    room_for(count, z.rows.len(), z.dim()).map_err(|error| call.fail(error)).ok()?;
-    z.in_cols(count..z.cols.len()).fill(call, 0.0, Diagonals::ALL);
-    Some(z.in_cols(0..count))
+async fn solve(
+    call: &Call,
+    t: &TwoDiagonals,
+    options: EigenOptions,
+    z: Option<View>,
+) -> Option<Eigenvalues> {
+    let tree = eigenvalues(call, t, Precision::of(call, t.grading()), z.is_some()).await?;
+    let values = Eigenvalues::new(call, tree.values(), options)?;
+    if let Some(z) = z {
+        let z = columns_for(call, &z, values.wanted.len())?;
+        eigenvectors(call, tree, values.wanted.clone(), &z).await;
+    }
+    Some(values)
 }

@@ -7,12 +7,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::TwoDiagonals;
+use dlaf_kernels::{self as kernel, Kernels, Root};
+use parking_lot::Mutex;
+
 use super::deflation::{Column, Deflation, Pair, Precision, Tear};
+use super::diagonals::TwoDiagonals;
 use crate::algorithms::eigensolver::grading::Grading;
-use crate::call::{Call, Findings};
-use crate::kernel::{self, Kernels, Root};
-use crate::{Error, Result};
+use crate::algorithms::eigensolver::tuning::sizes;
+use crate::call::Call;
+use crate::{Error, Result, ScalarType};
 
 /// The roots that one task finds.
 const PIECE: usize = 64;
@@ -63,7 +66,8 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
     precision: Precision,
     for_vectors: bool,
 ) -> Option<Tree> {
-    if !t.fits::<f64>() {
+    call.begin_stage("tridiag_solver");
+    if !t.fits(ScalarType::F64) {
         call.fail(Error::Overflow);
         return None;
     }
@@ -76,8 +80,8 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
 
     let (order, mut diagonal) = (t.diagonal.len(), t.diagonal.to_vec());
     let leaf = match grading {
-        Grading::Even => call.grain().leaf,
-        Grading::Graded => call.grain().leaf.min(GRADED_LEAF),
+        Grading::Even => sizes(call).leaf,
+        Grading::Graded => sizes(call).leaf.min(GRADED_LEAF),
     };
     let depth = order.div_ceil(leaf).next_power_of_two().ilog2();
     let leaves = nodes(order, depth);
@@ -88,8 +92,7 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
         diagonal[split] -= lower;
     }
     let torn = TwoDiagonals { diagonal: diagonal.into(), ..t.clone() };
-    let (mut pairs, mut vectors) =
-        solve_leaves(call, &leaves, (torn, grading), for_vectors).await?;
+    let (mut pairs, mut vectors) = solve_leaves(call, &leaves, torn, grading, for_vectors).await?;
 
     let mut levels = Vec::new();
     for depth in (0..depth).rev() {
@@ -118,12 +121,13 @@ pub(in crate::algorithms::eigensolver) async fn eigenvalues(
 async fn solve_leaves(
     call: &Call,
     leaves: &[Range<usize>],
-    (t, grading): (TwoDiagonals, Grading),
+    t: TwoDiagonals,
+    grading: Grading,
     for_vectors: bool,
 ) -> Option<(Vec<Pair>, BTreeMap<usize, Vec<f64>>)> {
     let (ranges, most) = (leaves.to_vec(), leaves.iter().map(Range::len).max().unwrap_or(1));
-    let kept = Findings::<BTreeMap<_, _>>::default();
-    let keep = kept.clone();
+    let kept = Arc::new(Mutex::new(BTreeMap::new()));
+    let keep = Arc::clone(&kept);
     let solve = move |leaf: usize, found: &mut [f64], _: &Kernels| {
         let Range { start, end } = ranges[leaf];
         let (mut values, couplings) =

@@ -5,82 +5,83 @@
 //! take a matrix product. The others are sums of a few inputs, and are copied as those go by. For
 //! the product's sake, each tile holds its dense columns first until the merge is done.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use dlaf_kernels::block_in;
 use ndarray::{ArrayViewMut2, Zip};
+use num_complex::Complex;
 
 use super::deflation::Column;
 use super::values::{Merge, Tree};
+use crate::Scalar;
 use crate::call::Call;
-use crate::kernel::block_in;
 use crate::matrix::{Axis, Holder, Span};
-use crate::scalar::real;
+use crate::ops::{Diagonals, Next, Prepared, View, copy};
+use crate::scalar::{real, typed};
+use crate::task::TaskKind;
 use crate::task::Urgency::{Bulk, Critical};
-use crate::view::{Diagonals, Next, Prepared, View, copy};
-use crate::{Device, Scalar};
 
 /// A column with more terms counts as dense.
 const FEW: usize = 8;
 
 /// Writes the `wanted` eigenvectors into `z`.
-pub(in crate::algorithms::eigensolver) async fn eigenvectors<T: Scalar>(
+pub(in crate::algorithms::eigensolver) async fn eigenvectors(
     call: &Call,
     tree: Tree,
     wanted: Range<usize>,
-    z: &View<T>,
+    z: &View,
 ) {
     if wanted.is_empty() {
         return;
     }
-    if let Some(z) = (z as &dyn Any).downcast_ref::<View<T::Real>>() {
+    if !call.scalar().is_complex() {
         return real_eigenvectors(call, tree, wanted, z).await;
     }
-    let (host, parts) = (call.on(Device::HOST), View::<T::Real>::temporary(call, z.rows, z.cols));
-    real_eigenvectors(call, tree, wanted, &parts).await;
+    let (host, in_reals) = (call.on_host(), call.in_real_numbers());
+    let parts = View::temporary(&in_reals, z.rows, z.cols);
+    real_eigenvectors(&in_reals, tree, wanted, &parts).await;
     for j in z.cols.local() {
         call.next_step().await;
         for (i, j, part) in parts.in_cols(j.counted_from(z.cols.start)).tiles() {
-            let complex =
-                if call.device().is_gpu() { host.temporary(part.dim()) } else { z.tile(i, j) };
-            host.compute(Bulk, (host.here(part).read(), complex.write()), |(part, complex), _| {
-                complex
-                    .block_mut()
-                    .zip_mut_with(&part.block(), |complex, &part| *complex = real(part.into()));
-                Ok(())
+            call.write_from_host(&z.tile(i, j), |complex| {
+                let accesses = (in_reals.on_host().here(part).read(), complex.write());
+                host.compute(TaskKind::Copy.at(Bulk), accesses, |(part, complex), _| {
+                    typed!(real part.scalar(), R => {
+                        let mut complex = complex.block_mut::<Complex<R>>();
+                        complex.zip_mut_with(&part.block::<R>(), |complex, &part| *complex = part.into());
+                    });
+                    Ok(())
+                });
             });
-            if call.device().is_gpu() {
-                call.copy(&complex, &z.tile(i, j));
-            }
         }
     }
 }
 
-async fn real_eigenvectors<R: Scalar>(call: &Call, tree: Tree, wanted: Range<usize>, z: &View<R>) {
-    let host = call.on(Device::HOST);
+async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &View) {
+    let host = call.on_host();
     let leaf = |(range, rank, vectors): (Range<usize>, usize, Option<Vec<f64>>)| {
         View::on_rank(call, rank, (range.clone(), range.clone()), || {
             let tile = host.temporary((range.len(), range.len()));
-            host.compute(Critical, tile.write(), |tile, _| {
+            host.compute(TaskKind::Copy.at(Critical), tile.write(), |tile, _| {
                 // Their products would be subnormal, which some processors are slow at.
-                let negligible = if size_of::<R>() == 4 { 1e-15 } else { 1e-40 };
-                for (entry, value) in tile.slice_mut().iter_mut().zip(vectors.into_iter().flatten())
-                {
-                    *entry = real(if value.abs() < negligible { 0.0 } else { value });
-                }
+                let negligible = if tile.scalar().is_single() { 1e-15 } else { 1e-40 };
+                let values = vectors.into_iter().flatten().map(|value| if value.abs() < negligible { 0.0 } else { value });
+                typed!(real tile.scalar(), R => {
+                    tile.slice_mut::<R>().iter_mut().zip(values).for_each(|(entry, value)| *entry = real(value));
+                });
                 Ok(())
             });
             tile
         })
     };
-    let mut solved: Vec<View<R>> = tree.leaves.into_iter().map(leaf).collect();
+    let mut solved: Vec<View> = tree.leaves.into_iter().map(leaf).collect();
     if tree.levels.is_empty() {
         return copy(call, &solved[0].in_cols(wanted), z);
     }
 
     let (n, square) =
-        (z.rows.len(), Axis { start: 0, end: z.rows.len(), block: z.rows.block, ..z.cols });
+        (z.rows.len(), Axis { start: 0, end: z.rows.len(), ..z.cols.in_blocks(z.rows.block) });
     for level in tree.levels {
         let mut halves = std::mem::take(&mut solved).into_iter();
         for merge in level {
@@ -109,7 +110,7 @@ struct Plan {
     /// Each input's place among the links of the chains, if it was not kept as it is.
     links: Arc<Vec<Option<usize>>>,
     tiles: Vec<Arc<TileColumn>>,
-    /// On a GPU a product is cheaper than many small copies, so all columns count as dense.
+    /// Where a product is cheaper than many small copies, all columns count as dense.
     all_dense: bool,
 }
 
@@ -123,8 +124,8 @@ struct TileColumn {
 }
 
 impl Plan {
-    fn new<R: Scalar>(call: &Call, merge: Merge, result: &View<R>, wanted: Range<usize>) -> Self {
-        let (all_dense, chains) = (call.device().is_gpu(), &merge.deflation.links);
+    fn new(call: &Call, merge: Merge, result: &View, wanted: Range<usize>) -> Self {
+        let (all_dense, chains) = (call.tuning().prefers_products, &merge.deflation.links);
         let mut links = vec![None; merge.columns.len()];
         chains.iter().enumerate().for_each(|(place, link)| links[link.input] = Some(place));
         let is_sparse = |column: usize| match &merge.columns[column] {
@@ -159,39 +160,41 @@ impl Plan {
     }
 
     /// Makes the rows of the result that one half has.
-    async fn multiply<R: Scalar>(&self, call: &Call, half: &View<R>, result: &View<R>) {
+    async fn multiply(&self, call: &Call, half: &View, result: &View) {
         result.fill(call, 0.0, Diagonals::ALL);
         for k in half.cols.spans() {
             call.next_step().await;
             let panel = half.in_cols(k.counted_from(half.cols.start)).beside(call, result);
             if result.tiles().next().is_some() {
                 let inputs = k.counted_from(self.merge.deflation.range.start);
-                self.add_dense(call, (&panel, inputs.clone()), result);
-                self.add_sparse(call, (&panel, inputs), result);
+                self.add_dense(call, &panel, inputs.clone(), result);
+                self.add_sparse(call, &panel, inputs, result);
             }
         }
         for column in self.tiles.iter().filter(|column| !column.places.is_sorted()) {
             for i in result.rows.local() {
                 let column = Arc::clone(column);
-                call.compute(Bulk, result.tile(i, column.span).write(), move |tile, kernels| {
-                    let mut scratch = kernels.scratch::<R>(tile.block().len())?;
-                    let mut before = block_in(&mut scratch, tile.block().dim());
-                    before.assign(&tile.block());
-                    for (from, &(_, to)) in before.columns().into_iter().zip(&column.places) {
-                        tile.block_mut().column_mut(to).assign(&from);
-                    }
-                    Ok(())
-                });
+                call.change_on_host(
+                    TaskKind::Copy.at(Bulk),
+                    &result.tile(i, column.span),
+                    move |tile, kernels| {
+                        typed!(real tile.scalar(), R => {
+                        let mut tile = tile.block_mut::<R>();
+                        let mut scratch = kernels.scratch::<R>(tile.len())?;
+                        let mut before = block_in(&mut scratch, tile.dim());
+                        before.assign(&tile);
+                        for (from, &(_, to)) in before.columns().into_iter().zip(&column.places) {
+                            tile.column_mut(to).assign(&from);
+                        }
+                        });
+                        Ok(())
+                    },
+                );
             }
         }
     }
 
-    fn add_dense<R: Scalar>(
-        &self,
-        call: &Call,
-        (panel, inputs): (&View<R>, Range<usize>),
-        result: &View<R>,
-    ) {
+    fn add_dense(&self, call: &Call, panel: &View, inputs: Range<usize>, result: &View) {
         let used: Arc<[usize]> =
             inputs.clone().filter(|&input| self.all_dense || self.links[input].is_some()).collect();
         if used.is_empty() || self.tiles.iter().all(|column| column.dense == 0) {
@@ -205,20 +208,24 @@ impl Plan {
             }
             let (some, used, first) =
                 (call.temporary((i.len(), used.len())), Arc::clone(&used), inputs.start);
-            call.compute(Bulk, (all.read(), some.write()), move |(all, some), _| {
-                for (mut column, input) in some.block_mut().columns_mut().into_iter().zip(&*used) {
-                    column.assign(&all.block().column(input - first));
+            call.compute(TaskKind::Copy.at(Bulk), (all.read(), some.write()), move |(all, some), _| {
+                for (place, input) in used.iter().enumerate() {
+                    typed!(real all.scalar(), R => {
+                        some.block_mut::<R>().column_mut(place).assign(&all.block::<R>().column(input - first));
+                    });
                 }
                 Ok(())
             });
             Some(some)
         });
-        let (mut left, host) = (Prepared::new(left.into()), call.on(Device::HOST));
+        let (mut left, host) = (Prepared::new(left.into()), call.on_host());
         for column in self.tiles.iter().filter(|column| column.dense > 0) {
             let first = column.span.start - result.cols.start;
             let result = result.in_cols(first..first + column.dense);
-            let right =
-                View::from_tiles(Axis { line: result.rows.line, ..depth }, result.cols, |_, _| {
+            let right = View::from_tiles(
+                Axis { line: result.rows.line, ..depth },
+                result.cols,
+                |_, _| {
                     let right = host.temporary((used.len(), column.dense));
                     let (merge, links, used, column) = (
                         Arc::clone(&self.merge),
@@ -226,32 +233,21 @@ impl Plan {
                         Arc::clone(&used),
                         Arc::clone(column),
                     );
-                    host.compute(Bulk, right.write(), move |right, kernels| {
-                        kernels.vectorized(
+                    host.compute(TaskKind::Secular.at(Bulk), right.write(), move |right, kernels| {
+                        typed!(real right.scalar(), R => kernels.vectorized(
                             #[inline(always)]
-                            || {
-                                coefficients(
-                                    &merge,
-                                    (&used, &links),
-                                    &column.places,
-                                    right.block_mut(),
-                                )
-                            },
-                        );
+                            || coefficients::<R>(&merge, &used, &links, &column.places, right.block_mut()),
+                        ));
                         Ok(())
                     });
                     Some(call.here(right))
-                });
+                },
+            );
             left.gemm(call, 1.0, &right.into(), &result, Next::Nothing);
         }
     }
 
-    fn add_sparse<R: Scalar>(
-        &self,
-        call: &Call,
-        (panel, inputs): (&View<R>, Range<usize>),
-        result: &View<R>,
-    ) {
+    fn add_sparse(&self, call: &Call, panel: &View, inputs: Range<usize>, result: &View) {
         for column in self
             .tiles
             .iter()
@@ -263,14 +259,16 @@ impl Plan {
                     Arc::clone(column),
                     inputs.clone(),
                 );
-                call.compute(Bulk, accesses, move |(panel, tile), _| {
+                call.compute(TaskKind::Copy.at(Bulk), accesses, move |(panel, tile), _| {
                     for &(input, place, factor) in
                         column.terms.iter().filter(|term| inputs.contains(&term.0))
                     {
-                        let (factor, mut tile) = (real::<R>(factor), tile.block_mut());
-                        Zip::from(tile.column_mut(place))
-                            .and(panel.block().column(input - inputs.start))
-                            .for_each(|sum, &entry| *sum += factor * entry);
+                        typed!(real tile.scalar(), R => {
+                            let factor = real::<R>(factor);
+                            Zip::from(tile.block_mut::<R>().column_mut(place))
+                                .and(panel.block::<R>().column(input - inputs.start))
+                                .for_each(|sum, &entry| *sum += factor * entry);
+                        });
                     }
                     Ok(())
                 });
@@ -283,7 +281,8 @@ impl Plan {
 #[inline(always)]
 fn coefficients<R: Scalar>(
     merge: &Merge,
-    (inputs, places): (&[usize], &[Option<usize>]),
+    inputs: &[usize],
+    places: &[Option<usize>],
     columns: &[(usize, usize)],
     mut out: ArrayViewMut2<R>,
 ) {

@@ -1,0 +1,9 @@
+//! The words in which the host's kernels and a GPU are asked about dense blocks.
+//!
+//! It serves `dlaf`, and changes with it; programs should depend on `dlaf`.
+
+mod diagonals;
+mod survey;
+
+pub use diagonals::Diagonals;
+pub use survey::{Survey, Total};

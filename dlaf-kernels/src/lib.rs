@@ -1,0 +1,110 @@
+//! The host's kernels for `dlaf`: plain functions on dense blocks, which know nothing of tasks, ranks
+//! or GPUs. It exports what `dlaf` needs and changes with it; programs should depend on `dlaf`.
+//!
+//! Products and triangular solves run on our own micro-kernel, over operands that are packed once
+//! and used many times. The small factorizations go to LAPACK.
+#![allow(missing_docs, reason = "it is no interface for programs")]
+
+mod blas_buffers;
+mod blas_threads;
+mod chase;
+mod elementwise;
+mod factor;
+mod instructions;
+mod jacobi;
+mod lapack;
+mod micro;
+mod pack;
+mod product;
+mod reflect;
+mod scalar;
+mod secular;
+mod simd;
+mod solve;
+mod strips;
+mod survey;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use blas_buffers::secure_blas_buffers;
+pub use blas_threads::SerialBlas;
+pub use chase::Band;
+pub use dlaf_block::{Diagonals, Survey, Total};
+use dlaf_node::{Buffers, Error, Pooled, Result};
+pub use elementwise::{
+    Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian,
+};
+pub use instructions::InstructionSet;
+pub use jacobi::jacobi;
+pub use lapack::stedc;
+use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
+pub use pack::{Format, Packing};
+pub use product::{Extent, Outline};
+pub use reflect::strip_width;
+pub use reflect::{Group, Sweeps};
+pub use scalar::Scalar;
+pub use secular::Root;
+pub use solve::{Form, Pivots};
+pub use strips::{from_strips, to_strips};
+pub use survey::{column_totals, survey};
+
+/// The kernels of one runtime: its choice of micro-kernel, and its scratch memory.
+#[derive(Clone)]
+pub struct Kernels {
+    simd: InstructionSet,
+    products: Products,
+    pub buffers: Buffers,
+}
+
+/// What does the trailing updates. The micro-kernel does all the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Products {
+    Own,
+    Blas,
+}
+
+/// A block that a kernel reads, perhaps conjugated. Transposition is in the strides.
+#[derive(Clone, Copy)]
+pub struct Operand<'a, T> {
+    pub block: ArrayView2<'a, T>,
+    pub conjugate: bool,
+}
+
+impl<'a, T> Operand<'a, T> {
+    pub fn new(block: ArrayView2<'a, T>, conjugate: bool) -> Self {
+        Self { block, conjugate }
+    }
+
+    fn t(self) -> Self {
+        Self { block: self.block.reversed_axes(), ..self }
+    }
+}
+
+impl Kernels {
+    /// # Panics
+    ///
+    /// Unless the processor has these instructions.
+    pub fn new(simd: InstructionSet, products: Products) -> Self {
+        assert!(simd.is_available());
+        Self { simd, products, buffers: Buffers::default() }
+    }
+
+    /// Room for `len` scalars.
+    pub fn scratch<T>(&self, len: usize) -> Result<Pooled> {
+        self.buffers.take(len * size_of::<T>())
+    }
+}
+
+/// Scratch memory as a column-major block.
+pub fn block_in<T: bytemuck::Pod>(
+    scratch: &mut Pooled,
+    dim: (usize, usize),
+) -> ArrayViewMut2<'_, T> {
+    ArrayViewMut2::from_shape(dim.f(), scratch.slice(dim.0 * dim.1)).expect("the lengths match")
+}
+
+/// Whether each column is contiguous.
+fn is_column_major<T>(block: &ArrayView2<T>) -> bool {
+    block.nrows() <= 1 || block.strides()[0] == 1
+}

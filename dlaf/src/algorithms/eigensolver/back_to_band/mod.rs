@@ -1,0 +1,89 @@
+//! From the eigenvectors of the tridiagonal matrix to those of the band.
+
+mod strips;
+
+use dlaf_kernels::{Band, Sweeps};
+
+use self::strips::Strips;
+use super::chase::TridiagonalReflectors;
+use super::tuning::sizes;
+use crate::call::{Call, Change, Request};
+use crate::matrix::{AnyMatrix, Role};
+use crate::ops::{Diagonals, View, check_finite, check_result};
+use crate::{Grid, Matrix, Pending, Scalar};
+
+/// `Z := Q·Z` for the Q of a [`band_to_tridiagonal`](crate::band_to_tridiagonal), whose
+/// documentation has an example. That is 2n² flops for each column. Collective; returns at once.
+///
+/// # Errors
+///
+/// [`ShapeMismatch`](crate::Error::ShapeMismatch), [`NotFinite`](crate::Error::NotFinite),
+/// [`Overflow`](crate::Error::Overflow), or the error of the reduction or of the call that wrote `z`.
+pub fn back_transform_band_to_tridiagonal<T: Scalar>(
+    grid: &mut Grid,
+    reflectors: &TridiagonalReflectors<T>,
+    z: &mut Matrix<T>,
+) -> Pending {
+    start(grid, &reflectors.noted.any, reflectors.band, &mut z.any)
+}
+
+fn start(grid: &mut Grid, noted: &AnyMatrix, band: usize, z: &mut AnyMatrix) -> Pending {
+    let mut request = Request::new(grid, "back_transform_band_to_tridiagonal");
+    request.require_square("A", noted.size());
+    request.require_shapes(&[("Q", noted.size(), ('n', 'n')), ("Z", z.size(), ('n', 'k'))]);
+    let noted = View::from(request.read("Q", noted, Role::General));
+    let z = View::from(request.write("Z", z, Change::of(Role::General)));
+    request.start(async move |call| {
+        check_finite(&call, "Z", &z);
+        apply(&call, noted, band, &z).await;
+        check_result(&call, &z, Diagonals::ALL);
+    })
+}
+
+/// Q is the product of the sweeps, so the last acts first. Each rank keeps its columns throughout,
+/// and the reflectors stream past a few sweeps at a time.
+pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
+    call.begin_stage("bt_band_to_tridiag");
+    let (order, at_once) = (z.rows.len(), sizes(call).sweeps);
+    let (band, all) = (Band::new(order, band, 1).width, order.saturating_sub(1));
+    let halo = at_once + band;
+    for z in passes(call, z) {
+        let strips = Strips::new(call, z.dim(), process_rows(call, z.dim(), halo), halo);
+        strips.load(call, &z).await;
+        for first in (0..all).step_by(at_once).rev() {
+            call.next_step().await;
+            let position = |row: usize| row.saturating_sub(first + 1).div_ceil(band);
+            for block in strips.rows.spans() {
+                let sweeps = first..all.min(first + at_once);
+                let positions = position(block.start)..position(block.end);
+                strips.apply(call, block, &Sweeps { order, band, sweeps, positions }, &noted);
+            }
+        }
+        strips.store(call, &z).await;
+    }
+}
+
+/// The columns that are done together. Their copy takes at most half of what a whole matrix would.
+fn passes(call: &Call, z: &View) -> Vec<View> {
+    let (order, count) = z.dim();
+    let is_large = order * count * call.scalar().bytes() > sizes(call).pass_bytes * call.ranks();
+    match count {
+        _ if order < 2 || count == 0 => Vec::new(),
+        _ if is_large && 2 * count > order => {
+            vec![z.in_cols(0..count.div_ceil(2)), z.in_cols(count.div_ceil(2)..count)]
+        }
+        _ => vec![z.clone()],
+    }
+}
+
+/// The grid on which a rank receives least. With one process row, each needs all the reflectors.
+/// With more, it needs only its rows of them, but exchanges halos.
+fn process_rows(call: &Call, (order, count): (usize, usize), halo: usize) -> usize {
+    let (ranks, sizes) = (call.ranks(), sizes(call));
+    let entries_per_sweep = |rows: usize| {
+        let halos = if rows == 1 { 0 } else { 2 * halo * count.div_ceil(ranks / rows) };
+        order as f64 / (2 * rows) as f64 + sizes.halo_cost * halos as f64 / sizes.sweeps as f64
+    };
+    let shapes = (1..=ranks).filter(|&rows| ranks.is_multiple_of(rows));
+    shapes.min_by(|&a, &b| entries_per_sweep(a).total_cmp(&entries_per_sweep(b))).unwrap_or(1)
+}

@@ -1,0 +1,174 @@
+//! The reduction of a band matrix to tridiagonal form: the second stage of the eigensolver.
+//!
+//! The band is gathered into chunks of columns, and [bulge chasing](dlaf_kernels::Band) runs over
+//! them in tasks on two neighbours each. Tasks of different sweeps overlap like a pipeline, on a
+//! rank's workers and across ranks.
+
+mod chunks;
+
+use std::fmt;
+use std::pin::Pin;
+
+use dlaf_kernels::Band;
+
+use self::chunks::Chunks;
+use super::tridiagonal::{Source, Tridiagonal, TwoDiagonals};
+use super::tuning::sizes;
+use crate::algorithms::reduction_to_band::declare_band;
+use crate::call::{Call, Change, Request};
+use crate::matrix::{AnyMatrix, Axis, Record, Role, Undo};
+use crate::ops::{Entries, Multiplicand, Scaling, View, check_band};
+use crate::{Device, Error, Grid, Matrix, Pending, Result, Scalar, ScalarType, Uplo};
+
+/// Reduces a Hermitian band matrix to a real tridiagonal one, `T = Qᴴ·A·Q`, in 6n²·band flops.
+///
+/// It reads the diagonal and `band` more in the `uplo` triangle of `a`, which is what
+/// [`reduction_to_band`](crate::reduction_to_band) leaves there. It runs on the host, wherever `a`
+/// is. Collective; returns at once.
+///
+/// # Errors
+///
+/// [`NotFinite`](Error::NotFinite), [`NotSquare`](Error::NotSquare), [`Overflow`](Error::Overflow),
+/// [`InvalidArgument`](Error::InvalidArgument) for a band size of 0, or the error of the call that
+/// wrote `a`.
+///
+/// # Examples
+///
+/// ```
+/// use dlaf::{BandSize, EigenOptions, Matrix, Uplo};
+///
+/// // The eigensolver, stage by stage.
+/// # let mut runtime = dlaf::Runtime::new()?;
+/// # let grid = &mut runtime.local_grid()?;
+/// let mut a = Matrix::from_fn(grid, (9, 9), |_, _| 1.0_f64)?;
+/// let mut z = Matrix::zeros(grid, (9, 9))?;
+/// let first = dlaf::reduction_to_band(grid, Uplo::Lower, &mut a, BandSize::Exactly(3));
+/// let (t, second) = dlaf::band_to_tridiagonal(grid, Uplo::Lower, &a, first.band_size());
+/// let spectrum = dlaf::tridiagonal_eigensolver(grid, &t, EigenOptions::new(), Some(&mut z));
+/// let _ = dlaf::back_transform_band_to_tridiagonal(grid, &second, &mut z);
+/// let _ = dlaf::back_transform_reduction_to_band(grid, &first, &a, &mut z);
+/// assert!((spectrum.wait()?.values()[8] - 9.0).abs() < 1e-14);
+/// assert!(z.to_array(grid)?.column(8).iter().all(|entry| (3.0 * entry.abs() - 1.0).abs() < 1e-14));
+/// # Ok::<(), dlaf::Error>(())
+/// ```
+pub fn band_to_tridiagonal<T: Scalar>(
+    grid: &mut Grid,
+    uplo: Uplo,
+    a: &Matrix<T>,
+    band: usize,
+) -> (Tridiagonal<T>, TridiagonalReflectors<T>) {
+    let (t, noted) = start(grid, uplo, &a.any, band);
+    (Tridiagonal::of(a.size().0, t), TridiagonalReflectors { noted: Matrix::of(noted), band })
+}
+
+/// The Q of a [`band_to_tridiagonal`], which may still be running. Its n²/2 entries are spread over
+/// the ranks.
+#[must_use = "the call runs anyway; use `let _ =` if a later call will report its failure"]
+pub struct TridiagonalReflectors<T> {
+    /// Column s has the reflectors of sweep s one below the other, with τ for each leading 1.
+    pub(super) noted: Matrix<T>,
+    pub(super) band: usize,
+}
+
+impl<T> TridiagonalReflectors<T> {
+    /// Blocks until the reduction has ended on all ranks, and gives the same result as they get.
+    pub fn wait(&self) -> Result<()> {
+        self.pending().wait()
+    }
+
+    /// The reduction's progress, which can be awaited.
+    pub fn pending(&self) -> Pending {
+        self.noted.pending()
+    }
+
+    /// The band size that was given. This does not wait.
+    pub fn band_size(&self) -> usize {
+        self.band
+    }
+}
+
+/// Awaiting gives the reflectors back, finished.
+impl<T: Scalar> IntoFuture for TridiagonalReflectors<T> {
+    type Output = Result<Self>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Result<Self>> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async { self.pending().await.map(|()| self) })
+    }
+}
+
+impl<T> fmt::Debug for TridiagonalReflectors<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        (formatter.debug_struct("TridiagonalReflectors"))
+            .field("band_size", &self.band)
+            .field("finished", &self.pending().is_finished())
+            .finish()
+    }
+}
+
+/// Returns T and the reflectors.
+fn start(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, band: usize) -> (Source, AnyMatrix) {
+    let mut noted = AnyMatrix::lazy(a.family(), a.scalar, reflector_axes(a.scalar, a.rows, a.cols));
+    let record = Record::new(a.family(), (0, 0));
+    let mut request = Request::new(grid, "band_to_tridiagonal");
+    request.choice("triangle", uplo);
+    declare_band(&mut request, band);
+    request.require_square("A", a.size());
+    let a = uplo.view(request.read("A", a, Role::Band(uplo, band)));
+    let made = Change::overwrite().undo(Undo::Never);
+    let view = View::from(request.write("the reflectors", &mut noted, made));
+    request.produce("T", &record);
+    let pending = request.start(async move |call| {
+        check_band(&call, "A", &a, band);
+        let scaling = Scaling::for_squares(&call, &a, Entries::hermitian_band(band)).await?;
+        let t = reduce(&call, &uplo.hermitian(&a), band, scaling, Some(&view)).await?;
+        if !t.fits(call.scalar()) {
+            call.fail(Error::Overflow);
+        }
+        Some(t)
+    });
+    (Source::Coming(pending.unless_failed(), record), noted)
+}
+
+fn reflector_axes(scalar: ScalarType, rows: Axis, cols: Axis) -> (Axis, Axis) {
+    let block = (Device::HOST.tuning().block)(scalar, rows.len(), rows.line.len);
+    (rows.in_blocks(block), cols.in_blocks(3 * Band::NOTES))
+}
+
+/// Only the tiles of its lower triangle will take memory.
+pub(super) fn room_for_reflectors(call: &Call, a: &View) -> View {
+    let ((rows, cols), host) = (reflector_axes(call.scalar(), a.rows, a.cols), call.on_host());
+    View::from_tiles(rows, cols, |i, j| Some(host.zeros((i.len(), j.len()))))
+}
+
+/// Reduces the band of a lower triangle, with its entries scaled meanwhile.
+pub(super) async fn reduce(
+    call: &Call,
+    a: &Multiplicand,
+    width: usize,
+    scaling: Scaling,
+    noted: Option<&View>,
+) -> Option<TwoDiagonals> {
+    call.begin_stage("band_to_tridiag");
+    let (call, order) = (&call.on_host(), a.view.rows.len());
+    let band = Band::new(order, width, sizes(call).chase_columns);
+    let mut chunks = Chunks::new(call, band);
+    for chunk in 0..band.chunks() {
+        call.next_step().await;
+        chunks.load(call, chunk, a, scaling);
+    }
+
+    let sweeps = order.saturating_sub(1);
+    for first in (0..sweeps).step_by(Band::NOTES) {
+        call.next_step().await;
+        let block = first..sweeps.min(first + Band::NOTES);
+        for first in block.clone().step_by(band.sweeps) {
+            for task in (0..=band.chunks()).filter(|&task| band.has_steps(first, task)) {
+                chunks.chase(call, first, task);
+            }
+        }
+        noted.inspect(|noted| chunks.hand_over_notes(call, &block, noted));
+    }
+    let [diagonal, off_diagonal] = chunks.tridiagonal(call, scaling).await?.map(Into::into);
+    Some(TwoDiagonals { diagonal, off_diagonal })
+}

@@ -1,0 +1,62 @@
+//! How finely the eigensolver cuts its work.
+
+use crate::call::Call;
+use crate::ops::{Diagonals, Flow, Layout, View};
+use crate::services::Grain;
+use crate::tuning::is_too_fine;
+
+/// A multiple of the sides of every register block in `f64`.
+const REGISTER_BLOCKS: usize = 24;
+
+pub(super) struct Sizes {
+    /// The columns of a bulge-chasing task: enough to outweigh its cost, and few enough to stay in
+    /// the L2 cache.
+    pub chase_columns: usize,
+    /// The fewest such tasks in a row that one rank does. Handing the band on to the next rank
+    /// costs about as much as several of them.
+    pub chase_tasks: usize,
+    /// The largest tridiagonal matrix that is not divided.
+    pub leaf: usize,
+    /// The sweeps that go over the eigenvectors in one step.
+    pub sweeps: usize,
+    /// The eigenvectors that a rank takes through that stage at a time need not be fewer than this.
+    pub pass_bytes: usize,
+    /// How much a row that crosses between ranks there counts, beside a reflector's entry.
+    pub halo_cost: f64,
+    /// The most reflectors of the band reduction that are applied as one.
+    pub reflectors: usize,
+}
+
+pub(super) fn sizes(call: &Call) -> Sizes {
+    match call.grain() {
+        Grain::Coarse => Sizes {
+            chase_columns: 512,
+            chase_tasks: 6,
+            leaf: 128,
+            sweeps: 96,
+            pass_bytes: 32 << 20,
+            halo_cost: 1.0,
+            reflectors: 256,
+        },
+        fine => Sizes {
+            chase_columns: 8,
+            chase_tasks: 1,
+            leaf: 3,
+            sweeps: 6,
+            pass_bytes: 1000,
+            halo_cost: if fine == Grain::FineWithHalos { 0.01 } else { 1.0 },
+            reflectors: 5,
+        },
+    }
+}
+
+/// Eigenvectors are computed in other tiles than their own if those are too few to share out
+/// evenly, or very small.
+pub(super) fn layout_of_eigenvectors(call: &Call, z: &View) -> Layout {
+    let ((n, count), fast) = (z.dim(), z.fast_block(call));
+    let tiles = z.cols.line.len * call.tuning().tiles_per_rank;
+    let width = count.div_ceil(count.div_ceil(fast).max(1).next_multiple_of(tiles));
+    let width = width.next_multiple_of(REGISTER_BLOCKS).max(REGISTER_BLOCKS);
+    let slow = 2 * count <= n || is_too_fine((z.rows.block, z.cols.block), fast, n);
+    Layout { block: slow.then_some((fast, width)), within: Diagonals::ALL, flow: Flow::Out }
+}

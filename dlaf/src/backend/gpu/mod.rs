@@ -1,0 +1,186 @@
+//! The back end of a GPU: each operation is a launch, or a few.
+
+mod launch;
+mod products;
+mod sweeps;
+
+use dlaf_gpu::{Routine, Side};
+use dlaf_kernels::{Blend, Diagonals, Form, Pivots, Survey, Sweeps, Total};
+pub(super) use launch::MOVING;
+use launch::operand;
+use num_complex::Complex;
+use products::stored_triangle;
+
+use super::interface::{Backend, Entries, Judge, Term, Update};
+use super::mosaic::Pairing;
+use crate::call::Call;
+use crate::matrix::Tile;
+use crate::task::Urgency::{self, Bulk, Critical};
+use crate::task::{TaskKind, Work};
+use crate::view::{Multiplicand, Spread, View};
+use crate::{Error, ScalarType};
+
+pub(super) struct Gpu;
+
+impl Backend for Gpu {
+    fn zeros(&self, call: &Call, dim: (usize, usize)) -> Tile {
+        let tile = call.temporary(dim);
+        call.fill(0.0, &tile, Diagonals::ALL);
+        tile
+    }
+
+    fn combine(
+        &self,
+        call: &Call,
+        (alpha, x): (Complex<f64>, Option<Term>),
+        (beta, y): (Complex<f64>, &Tile),
+        within: Diagonals,
+    ) {
+        call.launch(
+            MOVING,
+            Routine::Combine { alpha, x: x.map(operand), beta, y: y.clone(), within },
+        );
+    }
+
+    fn clear_imaginary_diagonal(&self, call: &Call, y: &Tile) {
+        call.launch(MOVING, Routine::RealDiagonal { y: y.clone() });
+    }
+
+    fn blend_pieces(&self, call: &Call, blend: Blend, Pairing { from, to, runs }: Pairing) {
+        for (x, y, rows, cols) in runs.each() {
+            for (i, j) in cols.iter().flat_map(|j| rows.iter().map(move |i| (i, j))) {
+                let x = from[x].clone().part(i.from..i.from + i.len, j.from..j.from + j.len);
+                let y = to[y].clone().part(i.to..i.to + i.len, j.to..j.to + j.len);
+                call.blend(blend, (&x, &y), (i.index, j.index));
+            }
+        }
+    }
+
+    fn survey(
+        &self,
+        call: &Call,
+        work: Work,
+        (x, entries): (&Tile, Entries),
+        judge: Judge<Survey>,
+    ) {
+        let Entries { within, real_edge } = entries;
+        let op = Routine::Survey { x: operand((x, false)), within, real_edge };
+        call.launch_then(work, op, Box::new(|report| judge(report.survey())));
+    }
+
+    fn column_totals(
+        &self,
+        call: &Call,
+        (x, Entries { within, real_edge }): (&Tile, Entries),
+        (scale, total): (f64, Total),
+        keep: Judge<Vec<f64>>,
+    ) {
+        let op = Routine::ColumnSums { x: operand((x, false)), within, real_edge, scale, total };
+        call.launch_then(TaskKind::Survey.at(Bulk), op, Box::new(|report| keep(report.sums())));
+    }
+
+    fn gemm(&self, call: &Call, urgency: Urgency, product: (f64, Term, Term), c: (f64, &Tile)) {
+        let ((alpha, a, b), (beta, c), flip) = (product, c, c.1.is_transposed());
+        let work = TaskKind::Gemm.at(urgency).product(
+            c.scalar(),
+            1.0,
+            [c.dim().0, c.dim().1, a.0.dim().1],
+        );
+        let [a, b] = if flip { [b, a] } else { [a, b] }.map(|(tile, conjugate)| {
+            let tile = tile.clone().t_if(flip);
+            // BLAS conjugates only while it transposes.
+            if conjugate && tile.scalar().is_complex() && !tile.is_transposed() {
+                let copy = call.temporary(tile.dim());
+                call.assign((&tile, true), &copy, Diagonals::ALL);
+                return operand((&copy, false));
+            }
+            operand((&tile, conjugate))
+        });
+        call.launch(work, Routine::Gemm { alpha, a, b, beta, c: c.clone() });
+    }
+
+    fn trsm(&self, call: &Call, (a, form): (&Tile, Form), x: &[Tile]) {
+        let mut a = a.clone();
+        if a.scalar().is_complex() {
+            let copy = call.temporary(a.dim());
+            call.assign((&a, form.conjugate), &copy, Diagonals::ALL);
+            if form.diagonal == Pivots::Real {
+                call.clear_imaginary_diagonal(&copy);
+            }
+            a = copy;
+        }
+        let (triangle, unit) = (stored_triangle(&a, form.upper), form.diagonal == Pivots::Unit);
+        for x in x {
+            let (side, (m, n)) =
+                (if x.is_transposed() { Side::Left } else { Side::Right }, x.dim());
+            let a = operand((&a.clone().t_if(side == Side::Right), false));
+            let work = TaskKind::Trsm.at(Critical).product(x.scalar(), 0.5, [m, n, n]);
+            call.launch(work, Routine::Trsm { side, a, triangle, unit, x: x.clone() });
+        }
+    }
+
+    fn potrf(&self, call: &Call, a: &Tile, offset: usize) {
+        let judge = move |bad: Option<usize>| {
+            bad.map_or(Ok(()), |index| {
+                Err(Error::NotPositiveDefinite { order: offset + index + 1 })
+            })
+        };
+        let work = TaskKind::Potrf.at(Critical).product(a.scalar(), 1.0 / 6.0, [a.dim().0; 3]);
+        let op = Routine::Potrf { a: a.clone(), triangle: stored_triangle(a, false) };
+        let judge_info = move |info| match usize::try_from(info) {
+            Ok(info) => judge(info.checked_sub(1)),
+            Err(_) => Err(Error::Gpu { reason: format!("CUDA's potrf gave info {info}") }),
+        };
+        call.launch_then(work, op, Box::new(move |report| judge_info(report.info())));
+        // Some libraries sail past a NaN pivot, so the diagonal is checked as well.
+        let pivots = Entries { within: Diagonals::MAIN, real_edge: true };
+        call.survey(TaskKind::Survey.at(Bulk).as_check(), (a, pivots), move |found| {
+            judge(found.not_positive.map(|at| at.0))
+        });
+    }
+
+    fn geqrt(&self, call: &Call, a: &Tile, t: &Tile) {
+        let ((rows, cols), order) = (a.dim(), t.dim().0);
+        call.fill(0.0, t, Diagonals::ALL);
+        let work = TaskKind::Geqrt.at(Critical).product(a.scalar(), 1.0, [rows, cols, order]);
+        call.launch(work, Routine::Geqrf { a: a.clone(), taus: t.clone() });
+        let v = call.temporary((rows, order));
+        call.copy(&a.clone().cols(0..order), &v);
+        call.make_unit_lower(&v.clone().rows(0..order), 0);
+        call.larft(&call.gram(&v), t);
+    }
+
+    fn update(&self, call: &Call, update: Update) {
+        products::update(call, update);
+    }
+
+    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+        products::hemm(call, a, v)
+    }
+
+    fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View) {
+        let (v, sums) = (v.view.piece(call, 0..z.rows.len()).t(), sums.joined());
+        let (z, sums) = (z.piece(call, 0..z.rows.len()), sums.expect("it is one temporary"));
+        call.gemm(Bulk, (1.0, (&v, true), (&z, false)), (1.0, &sums));
+    }
+
+    fn strip_width(&self, _: ScalarType) -> usize {
+        1
+    }
+
+    fn columns_in_a_tile(&self, _: ScalarType, columns: usize) -> usize {
+        columns.max(1)
+    }
+
+    fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile) {
+        call.copy(block, strips);
+    }
+
+    fn copy_from_strips(&self, call: &Call, strips: &Tile, block: &Tile) {
+        call.copy(strips, block);
+    }
+
+    fn apply_sweeps(&self, call: &Call, sweeps: &Sweeps, noted: &Tile, strips: &[Tile]) {
+        sweeps::apply(call, sweeps, noted, strips);
+    }
+}

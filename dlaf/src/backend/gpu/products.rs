@@ -1,0 +1,127 @@
+//! Products of views, in as few launches as their shapes allow.
+
+use dlaf_gpu::{Routine, Uplo};
+use dlaf_kernels::{Diagonals, Extent};
+
+use crate::backend::interface::{Next, Panels, Update};
+use crate::call::Call;
+use crate::matrix::Tile;
+use crate::task::TaskKind;
+use crate::task::Urgency::{self, Bulk, Critical};
+use crate::view::{Multiplicand, Spread, View};
+
+/// Where a tile's lower or upper triangle is in its memory.
+pub(super) fn stored_triangle(tile: &Tile, upper: bool) -> Uplo {
+    if tile.is_transposed() == upper { Uplo::Lower } else { Uplo::Upper }
+}
+
+pub(super) fn update(call: &Call, update: Update) {
+    if update.part == Extent::Whole { at_once(call, update) } else { by_columns(call, update) }
+}
+
+fn at_once(call: &Call, update: Update) {
+    let Update { alpha, a, b, c, next, .. } = update;
+    let (left, right) = (a.joined(call, false, None), b.joined(call, false, None).t());
+    let (mut rows, all) = (c.diagonal_blocks(), 0..c.rows.len());
+    let parts = match (next, rows.next(), rows.next_back()) {
+        (Next::FirstRow | Next::FirstRowAndColumn, Some(first), _) => {
+            [first.clone(), first.end..all.end]
+        }
+        (Next::LastRow, first, last) => {
+            let last = last.or(first).unwrap_or(0..0);
+            [last.clone(), 0..last.start]
+        }
+        _ => [0..0, all],
+    };
+    for (rows, urgency) in parts.into_iter().zip([Critical, Bulk]) {
+        if let Some(block) = c.in_rows(rows.clone()).joined() {
+            let first = c.rows.part(0..rows.start).local_len();
+            let left = left.clone().rows(first..first + block.dim().0);
+            call.gemm(urgency, (alpha, (&left, false), (&right, false)), (1.0, &block));
+        }
+    }
+}
+
+fn by_columns(call: &Call, update: Update) {
+    let Update { alpha, a, b, c, next, .. } = update;
+    let transposed = Some(c.is_stored_transposed());
+    let (left, right) = (a.joined(call, false, transposed), b.joined(call, true, transposed));
+    for j in c.cols.local() {
+        let urgency = next.urgency(c, j, j);
+        let (right, cols) =
+            (right.clone().rows(c.cols.local_range(j)), j.counted_from(c.cols.start));
+        if let Some(diagonal) = c.get(j, j) {
+            let left = left.clone().rows(c.rows.local_range(j));
+            herkx(call, urgency, (alpha, left, right.clone()), diagonal);
+        }
+        if let Some(below) = c.part(cols.end..c.rows.len(), cols).joined() {
+            let left = left.clone().rows(left.dim().0 - below.dim().0..left.dim().0);
+            call.gemm(urgency, (alpha, (&left, false), (&right.t(), true)), (1.0, &below));
+        }
+    }
+}
+
+/// `C += alpha·A·Bᴴ` in the lower triangle. The product is Hermitian, and the three tiles are all
+/// transposed, or none is.
+fn herkx(call: &Call, urgency: Urgency, (alpha, a, b): (f64, Tile, Tile), c: Tile) {
+    let (adjoint, triangle, (n, k)) = (c.is_transposed(), stored_triangle(&c, false), a.dim());
+    assert!(a.is_transposed() == adjoint && b.is_transposed() == adjoint);
+    let (a, b) = if adjoint { (b, a) } else { (a, b) };
+    let work = TaskKind::Update.at(urgency).product(c.scalar(), 0.5, [n, n, k]);
+    call.launch(work, Routine::Herkx { alpha, a, b, adjoint, c, triangle });
+}
+
+impl Panels {
+    /// This rank's part as one tile, with a further conjugation if that is asked for. It is
+    /// borrowed unless it is in pieces, needs conjugating, or is not `transposed` as wanted.
+    fn joined(&self, call: &Call, conjugate: bool, transposed: Option<bool>) -> Tile {
+        let conjugate =
+            |panel: &Multiplicand| call.scalar().is_complex() && conjugate != panel.conjugate;
+        if let [panel] = &self.panels[..]
+            && let Some(all) = panel.view.joined().filter(|_| !conjugate(panel))
+            && transposed.is_none_or(|transposed| transposed == all.is_transposed())
+        {
+            return all;
+        }
+        let (len, depth) = (self.panels[0].view.rows.local_len(), self.depth());
+        let all = match transposed {
+            Some(true) => call.temporary((depth, len)).t(),
+            _ => call.temporary((len, depth)),
+        };
+        let mut first = 0;
+        for panel in &self.panels {
+            let cols = first..first + panel.view.cols.len();
+            panel.view.copy_into(call, conjugate(panel), &all.clone().cols(cols.clone()));
+            first = cols.end;
+        }
+        all
+    }
+}
+
+/// What lies below a diagonal tile is one block, and takes part in two products.
+pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+    let (n, width) = (a.rows.len(), v.beside_rows.view.cols);
+    let (x, x_adjoint) =
+        (View::temporary(call, a.rows, width), View::temporary(call, width, a.cols));
+    for all in [&x, &x_adjoint].into_iter().filter_map(View::joined) {
+        call.fill(0.0, &all, Diagonals::ALL);
+    }
+    let mut v_rows = None;
+    for j in a.cols.local() {
+        let (cols, below) = (j.counted_from(a.cols.start), j.end - a.cols.start..n);
+        let v_j = v.above_cols.view.t().panel_tile(j);
+        if let Some(diagonal) = a.get(j, j) {
+            let full = call.hermitian_copy(&diagonal);
+            call.gemm(Bulk, (1.0, (&full, false), (&v_j, false)), (1.0, &x.panel_tile(j)));
+        }
+        let x_below = x.part(below.clone(), 0..width.len()).joined();
+        if let Some((block, x_below)) = a.part(below, cols).joined().zip(x_below) {
+            let v_rows: &Tile = v_rows.get_or_insert_with(|| v.beside_rows.view.piece(call, 0..n));
+            let v_below = v_rows.clone().rows(v_rows.dim().0 - block.dim().0..v_rows.dim().0);
+            call.gemm(Bulk, (1.0, (&block, false), (&v_j, false)), (1.0, &x_below));
+            let x_j = x_adjoint.t().panel_tile(j).t();
+            call.gemm(Bulk, (1.0, (&v_below.t(), true), (&block, false)), (0.0, &x_j));
+        }
+    }
+    (x.tiles().map(|(.., x)| x.t()).collect(), x_adjoint.tiles().map(|(.., x)| x).collect())
+}

@@ -1,0 +1,195 @@
+//! The back end of the processor: each operation is a kernel on a tile.
+
+mod products;
+
+use dlaf_kernels::{self as kernel, Blend, Diagonals, Form, Operand, Survey, Sweeps, Total};
+use num_complex::Complex;
+
+use super::interface::{Backend, Entries, Judge, Term, Update};
+use super::mosaic::Pairing;
+use crate::call::Call;
+use crate::matrix::Tile;
+use crate::scalar::{real, typed};
+use crate::task::Urgency::{self, Bulk, Critical};
+use crate::task::{TaskKind, Work};
+use crate::view::{Multiplicand, Spread, View};
+use crate::{Error, ScalarType};
+
+pub(super) struct Host;
+
+impl Backend for Host {
+    fn zeros(&self, call: &Call, dim: (usize, usize)) -> Tile {
+        Tile::temporary(&call.kernels().buffers, call.scalar(), dim, true)
+    }
+
+    fn combine(
+        &self,
+        call: &Call,
+        (alpha, x): (Complex<f64>, Option<Term>),
+        (beta, y): (Complex<f64>, &Tile),
+        within: Diagonals,
+    ) {
+        let conjugate = x.is_some_and(|(_, conjugate)| conjugate);
+        let accesses = (Vec::from_iter(x.map(|(x, _)| x.read())), y.write());
+        call.compute(TaskKind::Copy.at(Critical), accesses, move |(x, y), _| {
+            typed!(y.scalar(), T => {
+                let x = x.first().map(|x| Operand::new(x.block::<T>(), conjugate));
+                kernel::combine((alpha, x), (beta, y.block_mut()), within);
+            });
+            Ok(())
+        });
+    }
+
+    fn clear_imaginary_diagonal(&self, call: &Call, y: &Tile) {
+        call.compute(TaskKind::Copy.at(Critical), y.write(), |y, _| {
+            typed!(y.scalar(), T => kernel::clear_imaginary_diagonal::<T>(y.block_mut()));
+            Ok(())
+        });
+    }
+
+    fn blend_pieces(&self, call: &Call, blend: Blend, Pairing { from, to, runs }: Pairing) {
+        let reads: Vec<_> = from.iter().map(Tile::read).collect();
+        let writes: Vec<_> = to.iter().map(Tile::write).collect();
+        call.compute(TaskKind::Copy.at(Critical), (reads, writes), move |(from, to), _| {
+            for (x, y, rows, cols) in runs.each() {
+                typed!(to[y].scalar(), T => {
+                    kernel::blend_runs::<T>(blend, (from[x].block(), to[y].block_mut()), (rows, cols))
+                });
+            }
+            Ok(())
+        });
+    }
+
+    fn survey(
+        &self,
+        call: &Call,
+        work: Work,
+        (x, entries): (&Tile, Entries),
+        judge: Judge<Survey>,
+    ) {
+        let Entries { within, real_edge } = entries;
+        call.compute(work, x.read(), move |x, kernels| {
+            judge(
+                typed!(x.scalar(), T => kernel::survey::<T>(kernels, x.block(), within, real_edge)),
+            )
+        });
+    }
+
+    fn column_totals(
+        &self,
+        call: &Call,
+        (x, Entries { within, real_edge }): (&Tile, Entries),
+        how: (f64, Total),
+        keep: Judge<Vec<f64>>,
+    ) {
+        call.compute(TaskKind::Survey.at(Bulk), x.read(), move |x, _| {
+            keep(typed!(x.scalar(), T => kernel::column_totals::<T>(x.block(), (within, real_edge), how)))
+        });
+    }
+
+    fn gemm(&self, call: &Call, urgency: Urgency, product: (f64, Term, Term), c: (f64, &Tile)) {
+        let ((alpha, (a, conjugate_a), (b, conjugate_b)), (beta, c)) = (product, c);
+        let work =
+            TaskKind::Gemm.at(urgency).product(c.scalar(), 1.0, [c.dim().0, c.dim().1, a.dim().1]);
+        call.compute(work, (a.read(), b.read(), c.write()), move |(a, b, c), kernels| {
+            typed!(c.scalar(), T => {
+                if beta == 0.0 {
+                    c.block_mut().fill(real::<T>(0.0));
+                }
+                let a = Operand::new(a.block::<T>(), conjugate_a);
+                Ok(kernels.gemm(alpha, a, Operand::new(b.block(), conjugate_b), c.block_mut())?)
+            })
+        });
+    }
+
+    fn trsm(&self, call: &Call, (a, form): (&Tile, Form), x: &[Tile]) {
+        let (scalar, n) = (a.scalar(), a.dim().0);
+        let packed = call.temporary((typed!(scalar, T => call.kernels().triangle_size::<T>(n)), 1));
+        let accesses = (a.read(), packed.write());
+        call.compute(TaskKind::Pack.at(Critical), accesses, move |(a, packed), kernels| {
+            typed!(scalar, T => Ok(kernels.pack_triangle::<T>(a.block(), form, packed.slice_mut())?))
+        });
+        for x in x {
+            let work = TaskKind::Trsm.at(Critical).product(scalar, 0.5, [x.dim().0, n, n]);
+            call.compute(work, (packed.read(), x.write()), move |(a, x), kernels| {
+                typed!(scalar, T => Ok(kernels.trsm::<T>(a.slice(), form, x.block_mut())?))
+            });
+        }
+    }
+
+    fn potrf(&self, call: &Call, a: &Tile, offset: usize) {
+        let work = TaskKind::Potrf.at(Critical).product(a.scalar(), 1.0 / 6.0, [a.dim().0; 3]);
+        call.compute(work, a.write(), move |a, kernels| {
+            let bad = typed!(a.scalar(), T => kernels.potrf::<T>(a.block_mut()));
+            bad.map_or(Ok(()), |index| {
+                Err(Error::NotPositiveDefinite { order: offset + index + 1 })
+            })
+        });
+    }
+
+    fn geqrt(&self, call: &Call, a: &Tile, t: &Tile) {
+        let work = TaskKind::Geqrt.at(Critical).product(
+            a.scalar(),
+            1.0,
+            [a.dim().0, a.dim().1, t.dim().0],
+        );
+        call.compute(work, (a.write(), t.write()), |(a, t), kernels| {
+            typed!(a.scalar(), T => Ok(kernels.geqrt::<T>(a.block_mut(), t.block_mut())?))
+        });
+    }
+
+    fn update(&self, call: &Call, update: Update) {
+        products::update(call, update);
+    }
+
+    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+        products::hemm(call, a, v)
+    }
+
+    fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View) {
+        products::add_adjoint_product(call, v, z, sums);
+    }
+
+    fn strip_width(&self, scalar: ScalarType) -> usize {
+        typed!(scalar, T => kernel::strip_width::<T>())
+    }
+
+    /// Enough tiles for many workers, whose rows at one position stay in the L2 cache.
+    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize) -> usize {
+        let width = self.strip_width(scalar);
+        width * columns.div_ceil(8 * width).clamp(1, if scalar.is_complex() { 4 } else { 8 })
+    }
+
+    fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile) {
+        call.compute(TaskKind::Copy.at(Bulk), (block.read(), strips.write()), |(block, strips), _| {
+            typed!(block.scalar(), T => kernel::to_strips::<T>(block.block(), strips.block_mut()));
+            Ok(())
+        });
+    }
+
+    fn copy_from_strips(&self, call: &Call, strips: &Tile, block: &Tile) {
+        call.compute(TaskKind::Copy.at(Bulk), (strips.read(), block.write()), |(strips, block), _| {
+            typed!(block.scalar(), T => kernel::from_strips::<T>(strips.block(), block.block_mut()));
+            Ok(())
+        });
+    }
+
+    fn apply_sweeps(&self, call: &Call, sweeps: &Sweeps, noted: &Tile, strips: &[Tile]) {
+        let (scalar, shape) = (noted.scalar(), sweeps.clone());
+        let packed = call.temporary((typed!(scalar, T => sweeps.packed_size::<T>()), 1));
+        let accesses = (noted.read(), packed.write());
+        call.compute(TaskKind::Pack.at(Bulk), accesses, move |(noted, packed), kernels| {
+            typed!(scalar, T => kernels.pack_sweeps::<T>(&shape, noted.block(), packed.slice_mut()));
+            Ok(())
+        });
+        for strips in strips {
+            let (shape, columns) = (sweeps.clone(), strips.dim().1 * self.strip_width(scalar));
+            let sizes = [sweeps.sweeps.len(), sweeps.rows().len(), columns];
+            let work = TaskKind::Sweeps.at(Bulk).product(scalar, 2.0, sizes);
+            call.compute(work, (packed.read(), strips.write()), move |(packed, strips), kernels| {
+                typed!(scalar, T => kernels.apply_sweeps::<T>(&shape, packed.slice(), strips.block_mut()));
+                Ok(())
+            });
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Small results that tasks find and the body needs, with the same bits on every rank.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytemuck::Pod;
+use dlaf_comm::Line;
+use dlaf_kernels::Kernels;
+use futures::FutureExt;
+use futures::channel::oneshot::{self, Receiver, Sender};
+use futures::future::join_all;
+use parking_lot::Mutex;
+
+use super::body::Call;
+use crate::Result;
+use crate::matrix::Outcome;
+use crate::task::Urgency::Critical;
+use crate::task::{Priority, TaskKind};
+
+/// How many ranks each one passes a message on to. Direct sends hold nobody up for a late rank, but
+/// on a long line the sender would become the bottleneck.
+const FAN_OUT: usize = 4;
+
+/// This rank's parent and children, in a tree over `line` that depends on `root` alone.
+pub(crate) fn tree(line: Line, root: usize) -> (Option<usize>, impl Iterator<Item = usize>) {
+    let rank = move |node: usize| line.rank_at((root + node) % line.len);
+    let node = (line.position + line.len - root) % line.len;
+    let children = FAN_OUT * node + 1..line.len.min(FAN_OUT * (node + 1) + 1);
+    (node.checked_sub(1).map(|above| rank(above / FAN_OUT)), children.map(rank))
+}
+
+/// Where this rank's tasks leave what they find.
+pub(crate) struct Tally<V> {
+    own: Share<V>,
+    complete: Receiver<()>,
+}
+
+/// One task's part in a tally. If it is dropped unused, as after a failure, the tally has no result.
+pub(crate) struct Share<V> {
+    /// With the number of shares that are unused.
+    found: Arc<Mutex<(Option<V>, usize)>>,
+    /// The last to go says that the tally is complete.
+    _open: Arc<Sender<()>>,
+}
+
+impl<V> Tally<V> {
+    pub fn new(start: V) -> Self {
+        let (open, complete) = oneshot::channel();
+        let found = Arc::new(Mutex::new((Some(start), 0)));
+        Self { own: Share { found, _open: Arc::new(open) }, complete }
+    }
+
+    pub fn share(&self) -> Share<V> {
+        self.own.found.lock().1 += 1;
+        Share { found: Arc::clone(&self.own.found), _open: Arc::clone(&self.own._open) }
+    }
+
+    /// Waits for its own tasks, and no others.
+    pub async fn result(self) -> Option<V> {
+        let Self { own: Share { found, _open: open }, complete } = self;
+        drop(open);
+        let _ = complete.await;
+        let (value, unused) = &mut *found.lock();
+        value.take().filter(|_| *unused == 0)
+    }
+}
+
+impl<V> Share<V> {
+    pub fn add(self, change: impl FnOnce(&mut V)) {
+        let (value, unused) = &mut *self.found.lock();
+        change(value.as_mut().expect("the result is taken after the last share"));
+        *unused -= 1;
+    }
+}
+
+/// A result that is not known yet. Awaiting it gives nothing, on all ranks alike, if the call had
+/// failed on any of them by the time that its inputs were there. So no body steers by garbage.
+pub(crate) struct Value<V>(Receiver<V>);
+
+impl<V> Future for Value<V> {
+    type Output = Option<V>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<V>> {
+        self.0.poll_unpin(context).map(Result::ok)
+    }
+}
+
+impl Call {
+    /// Joins `len` items of each rank, one by one and over a fixed tree. `join` is associative. The
+    /// messages get their numbers now, so the body may go on before it awaits the value.
+    pub fn join_ranks<E: Pod + Send>(
+        &self,
+        len: usize,
+        mine: impl Future<Output = Option<Vec<E>>> + Send + 'static,
+        join: impl Fn(E, E) -> E + Send + 'static,
+    ) -> Value<Vec<E>> {
+        // The last byte says whether the items are there.
+        let (pipeline, bytes) = (self.pipeline(), len * size_of::<E>() + 1);
+        let encode = move |items: &Option<Vec<E>>| match items {
+            Some(items) => [bytemuck::cast_slice(items), &[1]].concat(),
+            None => vec![0; bytes],
+        };
+        let decode = |message: Vec<u8>| match message.split_last() {
+            Some((1, items)) => Some(bytemuck::pod_collect_to_vec::<u8, E>(items)),
+            _ => None,
+        };
+        let (parent, children) = tree(self.lines(self.ranks()).0, 0);
+        let link = |rank| (pipeline.receive(rank, bytes), pipeline.send(rank, bytes));
+        let (from_children, to_children): (Vec<_>, Vec<_>) = children.map(link).unzip();
+        let (parent, call, (known, value)) = (parent.map(link), self.clone(), oneshot::channel());
+        self.spawn(Priority::Control, async move {
+            let failed = || call.is_doomed() || call.state.inputs.iter().any(Outcome::is_doomed);
+            let mut all = mine.await.filter(|_| !failed());
+            for child in from_children {
+                all = all.zip(decode(child.bytes().await)).map(|(mine, theirs)| {
+                    mine.into_iter().zip(theirs).map(|(mine, theirs)| join(mine, theirs)).collect()
+                });
+            }
+            if let Some((from_parent, to_parent)) = parent {
+                to_parent.post(encode(&all)).await;
+                all = decode(from_parent.bytes().await);
+            }
+            let passed_on = join_all(to_children.into_iter().map(|child| child.post(encode(&all))));
+            match all {
+                Some(all) => _ = known.send(all),
+                None => {
+                    call.doom();
+                    drop(known);
+                }
+            }
+            passed_on.await;
+        });
+        Value(value)
+    }
+
+    /// The sums over the ranks of what their tasks have found.
+    pub fn sum(&self, len: usize, tally: Tally<Vec<f64>>) -> Value<Vec<f64>> {
+        self.join_ranks(len, tally.result(), |a, b| a + b)
+    }
+
+    /// The same for the largest.
+    pub fn largest(&self, len: usize, tally: Tally<Vec<f64>>) -> Value<Vec<f64>> {
+        self.join_ranks(len, tally.result(), f64::max)
+    }
+
+    /// Waits for all tasks so far on all ranks, and for the calls that wrote the operands. It gives
+    /// nothing if any has failed.
+    pub async fn all_have_succeeded(&self) -> Option<()> {
+        self.inputs_succeed().await.then_some(())?;
+        self.catch_up().await;
+        self.sum(0, Tally::new(Vec::new())).await.map(drop)
+    }
+
+    /// The rank that does an item in [`Call::share_out`].
+    pub fn rank_for(&self, item: usize, piece: usize) -> usize {
+        item / piece % self.ranks()
+    }
+
+    /// Has all workers of all ranks compute `width` numbers for each of `count` items, `piece` items
+    /// to a task.
+    pub fn share_out(
+        &self,
+        (count, piece): (usize, usize),
+        width: usize,
+        work: impl Fn(usize, &mut [f64], &Kernels) -> Result<()> + Send + Sync + 'static,
+    ) -> Value<Vec<f64>> {
+        let (work, tally) = (Arc::new(work), Tally::new(vec![0.0; count * width]));
+        let is_mine = |&item: &usize| self.rank_for(item, piece) == self.rank();
+        for first in (0..count).step_by(piece).filter(is_mine) {
+            let (work, share) = (Arc::clone(&work), tally.share());
+            self.compute(TaskKind::Secular.at(Critical).as_check(), (), move |(), kernels| {
+                let mut found = vec![0.0; piece.min(count - first) * width];
+                (first..)
+                    .zip(found.chunks_mut(width))
+                    .try_for_each(|(item, found)| work(item, found, kernels))?;
+                share.add(|all| all[first * width..][..found.len()].copy_from_slice(&found));
+                Ok(())
+            });
+        }
+        self.sum(count * width, tally)
+    }
+
+    /// Shows rank 0 the bytes of each rank in turn, so that it never holds them all.
+    pub async fn gather_in_turn(&self, mine: Vec<u8>, mut take: impl FnMut(usize, &[u8])) {
+        let pipeline = self.pipeline();
+        let lengths: Vec<u64> = bytemuck::pod_collect_to_vec(
+            &pipeline.all_gather((mine.len() as u64).to_ne_bytes().to_vec()).await,
+        );
+        if self.rank() > 0 {
+            return pipeline.send(0, mine.len()).post(mine).await;
+        }
+        take(0, &mine);
+        for (rank, len) in lengths.into_iter().map(|len| len as usize).enumerate().skip(1) {
+            take(rank, &pipeline.receive(rank, len).bytes().await);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dlaf_comm::{Order, Shape};
+
+    use super::*;
+
+    #[test]
+    fn parents_and_children_agree_and_every_rank_is_reached_once() {
+        for (len, root) in (1..30).flat_map(|len| (0..len).map(move |root| (len, root))) {
+            // The second column of a grid, so that positions are not ranks.
+            let shape = Shape { rows: len, cols: 2, order: Order::RowMajor };
+            let tree_at = |rank| tree(shape.lines(rank).0, root);
+            let mut reached = vec![2 * root + 1];
+            assert_eq!(tree_at(reached[0]).0, None);
+            for next in 0..len {
+                let parent = reached[next];
+                for child in tree_at(parent).1 {
+                    assert_eq!(tree_at(child).0, Some(parent));
+                    reached.push(child);
+                }
+            }
+            reached.sort_unstable();
+            assert_eq!(reached, (0..len).map(|row| 2 * row + 1).collect::<Vec<_>>());
+        }
+    }
+}

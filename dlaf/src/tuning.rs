@@ -1,0 +1,65 @@
+//! The sizes at which each kind of device is fastest.
+//!
+//! They must not depend on the processor or the number of threads, or results would.
+
+use crate::ScalarType;
+
+const SMALLEST_BLOCK: usize = 96;
+
+pub(crate) struct Tuning {
+    /// For a scalar type, an order, and the ranks in the grid's longer line. Large tiles make fast
+    /// kernels and few tasks, and many tiles for each rank make an even load.
+    pub block: fn(ScalarType, usize, usize) -> usize,
+    /// For an order.
+    pub band: fn(usize) -> usize,
+    /// How many tile columns of eigenvectors keep a rank busy.
+    pub tiles_per_rank: usize,
+    /// Whether a product is cheaper than many small copies.
+    pub prefers_products: bool,
+}
+
+pub(crate) const HOST: Tuning =
+    Tuning { block: host_block, band: narrow_band, tiles_per_rank: 2, prefers_products: false };
+
+pub(crate) const GPU: Tuning = Tuning {
+    block: |_, order, ranks| match order / ranks {
+        8000.. => 1024,
+        2000.. => 512,
+        _ => 256,
+    },
+    band: |order| if order >= 8000 { 128 } else { narrow_band(order) },
+    tiles_per_rank: 1,
+    prefers_products: true,
+};
+
+fn narrow_band(order: usize) -> usize {
+    if order < 1000 { 32 } else { 64 }
+}
+
+/// Multiples of every register block, but for 128, which evens out orders near 1024.
+fn host_block(scalar: ScalarType, order: usize, ranks: usize) -> usize {
+    match order / ranks {
+        // A complex tile has four times the work, and its packed panels take more memory.
+        2000.. if order >= 4000 && !scalar.is_complex() => evenest([384, 336, 288], order, ranks),
+        700.. => evenest([192, 240], order, ranks),
+        // Between ranks, each tile is a message too.
+        300.. if ranks > 1 => evenest([192, 144, 128], order, ranks),
+        _ => SMALLEST_BLOCK,
+    }
+}
+
+/// The first of some block sizes, unless another leaves the most laden rank a fortieth less.
+fn evenest<const N: usize>(blocks: [usize; N], order: usize, ranks: usize) -> usize {
+    let most = |block: usize| {
+        order / block / ranks * block + (order % block.saturating_mul(ranks)).min(block)
+    };
+    let better = |best: usize, block: usize| {
+        if most(block) < most(best) - most(best) / 40 { block } else { best }
+    };
+    blocks.into_iter().reduce(better).expect("there is one")
+}
+
+/// Whether tiles are so small that an algorithm is faster on a copy in tiles of the `fast` size.
+pub(crate) fn is_too_fine((rows, cols): (usize, usize), fast: usize, order: usize) -> bool {
+    rows.min(cols) <= 64 && fast > SMALLEST_BLOCK && order > 2 * fast
+}
