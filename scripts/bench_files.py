@@ -1,4 +1,4 @@
-"""Times reading a .npy file beside numpy.load. Run it through scripts/bench-files.sh."""
+"""Times reading files, beside numpy.load and at two sizes. Run it through scripts/bench-files.sh."""
 
 import statistics
 import subprocess
@@ -6,10 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import h5py
 import numpy
+from numpy.typing import NDArray
 
 ORDER = 8000
 PAIRS = 9
+# The second has ten times the entries of the first.
+GROWING_ORDERS = (2000, 6325)
+RUNS = 3
 NUMPY = """
 import numpy, sys, time
 start = time.perf_counter()
@@ -31,7 +36,7 @@ def ratio(program: str, ranks: int, file: Path) -> tuple[float, float]:
     return theirs, theirs / seconds(ranks, program, str(file))
 
 
-def main() -> None:
+def beside_numpy() -> None:
     print("| File | NumPy, s | One rank | Two ranks |\n|---|---|---|---|")
     entries = numpy.random.default_rng(1).random((ORDER, ORDER))
     with tempfile.TemporaryDirectory() as folder:
@@ -54,5 +59,39 @@ def main() -> None:
             print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
+def save(file: Path, entries: NDArray[numpy.float64]) -> None:
+    match file.suffix:
+        case ".npy":
+            numpy.save(file, entries)
+        case ".npz":
+            numpy.savez_compressed(file, entries)
+        case ".h5":
+            with h5py.File(file, "w") as hdf5:
+                hdf5["input"] = entries
+        case ".csv":
+            numpy.savetxt(file, entries, delimiter=",")
+        case _:
+            order = len(entries)
+            with file.open("w") as text:
+                text.write(f"%%MatrixMarket matrix array real general\n{order} {order}\n")
+                numpy.savetxt(text, entries.T, delimiter="\n")
+
+
+def growth() -> None:
+    small, large = GROWING_ORDERS
+    print(f"\n| Format | Order {small}, s | Order {large}, s | Growth |\n|---|---|---|---|")
+    for suffix in (".npy", ".h5", ".npz", ".mtx", ".csv"):
+        times = []
+        for order in GROWING_ORDERS:
+            with tempfile.TemporaryDirectory() as folder:
+                file = Path(folder, "a" + suffix)
+                save(file, numpy.random.default_rng(1).random((order, order)))
+                runs = [seconds(2, sys.argv[1], str(file)) for _ in range(RUNS)]
+                times.append(statistics.median(runs))
+        cells = [f"`{suffix}`", *(f"{time:.3g}" for time in times), f"{times[1] / times[0]:.1f}"]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
 if __name__ == "__main__":
-    main()
+    beside_numpy()
+    growth()
