@@ -74,7 +74,7 @@ fn a_part_whose_diagonal_runs_through_the_corners_of_tiles_is_not_copied() {
             let mut part = a.part_mut(corner.0..corner.0 + 190, corner.1..corner.1 + 190).unwrap();
             let before = dlaf::measuring::counts(grid)[1];
             dlaf::cholesky(grid, LOWER, &mut part).wait().unwrap();
-            let (mine, mut all) = (dlaf::measuring::counts(grid)[1] - before, [0; 4]);
+            let (mine, mut all) = (dlaf::measuring::counts(grid)[1] - before, [0_u64; 4]);
             world().all_gather_into(&mine, &mut all[..]);
             all
         };
