@@ -40,7 +40,9 @@ pack() {
 }
 
 # Built apart, so that what is timed has none of the tests' hooks, and the tests have their assertions.
-pack bin build --release -p dlaf-miniapps -p dlaf-benches --bins --bench gpu
+# Each program holds the whole library, so only those that the steps run are taken.
+pack bin build --release -p dlaf-miniapps -p dlaf-benches --bench gpu \
+  --bin=miniapp_{cholesky,gen_to_std,reduction_to_band,eigensolver,gen_eigensolver}
 mv "$bundle/bin/gpu" "$bundle/bin/gpu_benchmark"
 pack tests test --no-run -p dlaf-tests -p dlaf-gpu --test suite --lib
 rm -f "$bundle/tests/dlaf_tests"
