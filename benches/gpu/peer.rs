@@ -1,17 +1,21 @@
 //! cuSOLVER and cuBLAS on whole matrices that stay on the device.
 #![allow(unsafe_code)]
 
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use cudarc::cublas::sys::cublasDiagType_t::CUBLAS_DIAG_NON_UNIT;
 use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasSideMode_t::{CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT};
 use cudarc::cublas::{CudaBlas, Gemm, GemmConfig, sys as blas};
-use cudarc::cusolver::sys::cudaDataType::CUDA_R_64F;
+use cudarc::cusolver::sys::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER;
+use cudarc::cusolver::sys::cudaDataType::CUDA_R_64F as REAL;
+use cudarc::cusolver::sys::cusolverEigMode_t::CUSOLVER_EIG_MODE_VECTOR as VECTORS;
 use cudarc::cusolver::{DnHandle, sys as solver};
-use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DriverError};
 use dlaf::ndarray::{Array2, ShapeBuilder};
 
 use crate::{Result, Routine};
@@ -26,6 +30,7 @@ pub struct Peer {
     b: CudaSlice<f64>,
     factor: CudaSlice<f64>,
     result: CudaSlice<f64>,
+    values: CudaSlice<f64>,
 }
 
 impl Peer {
@@ -45,6 +50,7 @@ impl Peer {
             b: upload(b)?,
             factor: stream.alloc_zeros(n * n)?,
             result: stream.alloc_zeros(n * n)?,
+            values: stream.alloc_zeros(n)?,
             stream,
         };
         peer.run(Routine::Cholesky)?;
@@ -57,6 +63,8 @@ impl Peer {
         let input = if routine == Routine::Cholesky { &self.b } else { &self.a };
         self.stream.memcpy_dtod(input, &mut self.result)?;
         match routine {
+            Routine::Eigensolver => self.syevd(),
+            Routine::Generalized => self.sygvd(),
             Routine::Cholesky => self.potrf(),
             Routine::GenToStd => self.two_trsm(),
             Routine::Band => self.gemm(),
@@ -70,42 +78,106 @@ impl Peer {
         Ok(Array2::from_shape_vec((n, n).f(), entries)?)
     }
 
-    fn potrf(&mut self) -> Result<f64> {
-        let (stream, handle, n) = (&self.stream, self.solver.cu(), self.n.into());
-        let (lower, real) = (solver::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER, CUDA_R_64F);
-        let (a, _using_a) = self.result.device_ptr_mut(stream);
-        let (mut device_bytes, mut host_bytes) = (0, 0);
-        // SAFETY: the matrix is n by n, and null parameters choose the default algorithm.
-        #[rustfmt::skip]
-        let status = unsafe {
-            solver::cusolverDnXpotrf_bufferSize(
-                handle, null_mut(), lower, n, real, a as _, n, real,
-                &mut device_bytes, &mut host_bytes,
-            )
-        };
-        status.result()?;
+    pub fn eigenvalues(&self) -> Result<Vec<f64>> {
+        let values = self.stream.clone_dtoh(&self.values)?;
+        Ok(self.stream.synchronize().map(|()| values)?)
+    }
+
+    /// The most that the device's free memory falls while `work` runs, looked at every millisecond.
+    pub fn most_memory_during<T>(&self, work: impl FnOnce() -> T) -> Result<(T, usize)> {
+        let (context, over) = (self.stream.context(), AtomicBool::new(false));
+        let free = || context.mem_get_info().map(|(free, _)| free);
+        self.stream.synchronize()?;
+        let before = free()?;
+        std::thread::scope(|scope| {
+            let least = scope.spawn(|| {
+                let mut least = before;
+                while !over.load(Ordering::Relaxed) {
+                    least = least.min(free()?);
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                Ok::<_, DriverError>(least)
+            });
+            let result = work();
+            over.store(true, Ordering::Relaxed);
+            Ok((result, before - least.join().expect("it does not panic")?))
+        })
+    }
+
+    /// Times a routine of cuSOLVER, which gets workspaces of so many bytes and a place for `info`.
+    fn time_solver(
+        &self,
+        [device_bytes, host_bytes]: [usize; 2],
+        routine: impl FnOnce(*mut c_void, *mut c_void, *mut i32) -> solver::cusolverStatus_t,
+    ) -> Result<f64> {
+        let stream = &self.stream;
         let mut on_device = stream.alloc_zeros::<u8>(device_bytes.max(1))?;
         let mut on_host = vec![0_u128; host_bytes.div_ceil(size_of::<u128>())];
         let mut info = stream.alloc_zeros::<i32>(1)?;
         let seconds = time(stream, || {
             let (work, _using_work) = on_device.device_ptr_mut(stream);
             let (info, _using_info) = info.device_ptr_mut(stream);
-            // SAFETY: as above. The workspaces have the sizes asked for, `info` is on the device,
-            // and all outlive the wait in `time`.
-            #[rustfmt::skip]
-            let status = unsafe {
-                solver::cusolverDnXpotrf(
-                    handle, null_mut(), lower, n, real, a as _, n, real,
-                    work as _, device_bytes, on_host.as_mut_ptr().cast(), host_bytes, info as _,
-                )
-            };
-            Ok(status.result()?)
+            Ok(routine(work as _, on_host.as_mut_ptr().cast(), info as _).result()?)
         })?;
         let info = stream.clone_dtoh(&info)?;
         stream.synchronize()?;
         match info[0] {
             0 => Ok(seconds),
-            info => Err(format!("cusolverDnXpotrf gave info {info}").into()),
+            info => Err(format!("cuSOLVER gave info {info}").into()),
+        }
+    }
+
+    /// All work is on the one stream, so the address needs no guard.
+    fn address<T>(&self, memory: &CudaSlice<f64>) -> *mut T {
+        memory.device_ptr(&self.stream).0 as _
+    }
+
+    #[rustfmt::skip]
+    fn potrf(&mut self) -> Result<f64> {
+        let (handle, n, a) = (self.solver.cu(), self.n.into(), self.address(&self.result));
+        let [mut device_bytes, mut host_bytes] = [0; 2];
+        // SAFETY: the matrix is n by n, null parameters choose the default algorithm, and the
+        // workspaces have the sizes asked for.
+        unsafe {
+            solver::cusolverDnXpotrf_bufferSize(
+                handle, null_mut(), LOWER, n, REAL, a, n, REAL, &mut device_bytes, &mut host_bytes,
+            ).result()?;
+            self.time_solver([device_bytes, host_bytes], |device, host, info| solver::cusolverDnXpotrf(
+                handle, null_mut(), LOWER, n, REAL, a, n, REAL, device, device_bytes, host, host_bytes, info,
+            ))
+        }
+    }
+
+    #[rustfmt::skip]
+    fn syevd(&mut self) -> Result<f64> {
+        let (handle, n) = (self.solver.cu(), self.n.into());
+        let (a, w) = (self.address(&self.result), self.address(&self.values));
+        let [mut device_bytes, mut host_bytes] = [0; 2];
+        // SAFETY: as above.
+        unsafe {
+            solver::cusolverDnXsyevd_bufferSize(
+                handle, null_mut(), VECTORS, LOWER, n, REAL, a, n, REAL, w, REAL,
+                &mut device_bytes, &mut host_bytes,
+            ).result()?;
+            self.time_solver([device_bytes, host_bytes], |device, host, info| solver::cusolverDnXsyevd(
+                handle, null_mut(), VECTORS, LOWER, n, REAL, a, n, REAL, w, REAL,
+                device, device_bytes, host, host_bytes, info,
+            ))
+        }
+    }
+
+    #[rustfmt::skip]
+    fn sygvd(&mut self) -> Result<f64> {
+        let (handle, n, copy) = (self.solver.cu(), self.n, self.stream.clone_dtod(&self.b)?);
+        let [a, b, w] = [&self.result, &copy, &self.values].map(|memory| self.address(memory));
+        let (problem, mut words) = (solver::cusolverEigType_t::CUSOLVER_EIG_TYPE_1, 0);
+        // SAFETY: as above.
+        unsafe {
+            solver::cusolverDnDsygvd_bufferSize(handle, problem, VECTORS, LOWER, n, a, n, b, n, w, &mut words)
+                .result()?;
+            self.time_solver([8 * usize::try_from(words)?, 0], |device, _, info| solver::cusolverDnDsygvd(
+                handle, problem, VECTORS, LOWER, n, a, n, b, n, w, device.cast(), words, info,
+            ))
         }
     }
 

@@ -3,7 +3,9 @@
 //! It serves `dlaf`, and changes with it; programs should depend on `dlaf`.
 
 mod diagonals;
+mod merge;
 mod survey;
 
 pub use diagonals::Diagonals;
+pub use merge::{Source, Target};
 pub use survey::{Survey, Total};

@@ -34,7 +34,7 @@ pub use device::Device;
 use dlaf_block::Diagonals;
 pub use error::{Error, Result};
 pub use memory::{Block, Pinned};
-pub use op::{Kind, Operand, Routine, Side, Uplo};
+pub use op::{Kind, Operand, Routine, Side, Uplo, WIDEST};
 pub use platform::Platform;
 pub use report::Report;
 pub use streams::{Completion, StreamRole, Streams};

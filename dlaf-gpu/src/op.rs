@@ -3,8 +3,11 @@
 use dlaf_block::{Diagonals, Total};
 use num_complex::Complex;
 
+/// The widest panel or band that a device takes in one launch.
+pub const WIDEST: usize = 64;
+
 /// The scalar type of a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Kind {
     F32,
@@ -23,9 +26,17 @@ impl Kind {
         }
     }
 
+    /// The real type of its precision.
+    pub(crate) fn real(self) -> Self {
+        match self {
+            Self::F32 | Self::ComplexF32 => Self::F32,
+            Self::F64 | Self::ComplexF64 => Self::F64,
+        }
+    }
+
     #[cfg(any(test, feature = "cuda"))]
     pub(crate) fn is_complex(self) -> bool {
-        matches!(self, Self::ComplexF32 | Self::ComplexF64)
+        self != self.real()
     }
 }
 
@@ -56,8 +67,8 @@ pub enum Side {
     Right,
 }
 
-/// One launch. It is refused unless its blocks fit each other, are not empty and have one scalar
-/// type, and what it writes overlaps nothing else of its own. Where beta is 0, the old entries are
+/// One launch. It is refused unless its blocks fit each other, are not empty and have the right
+/// scalar types, and what it writes overlaps nothing else of its own. Where beta is 0, the old entries are
 /// not read.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -91,9 +102,24 @@ pub enum Routine<B> {
     Trsm { side: Side, a: Operand<B>, triangle: Uplo, unit: bool, x: B },
     /// Cholesky in one triangle, which leaves the other as it was. Reports LAPACK's `info`.
     Potrf { a: B, triangle: Uplo },
-    /// Householder QR as in LAPACK. The τ go on the diagonal of `taus`, a square of order
-    /// `min(m, n)` whose other entries stay. Reports LAPACK's `info`.
-    Geqrf { a: B, taus: B },
+    /// Householder QR of up to [`WIDEST`] columns, stored as in LAPACK: `A = (I − V·T·Vᴴ)·R`. T has
+    /// order `min(m, n)`, and is written in full.
+    Geqrt { a: B, t: B },
+    /// Sweeps of bulge chasing, from sweep `first` on, in a band of up to [`WIDEST`] diagonals below
+    /// the main one. The last `2·width` rows of column j have the matrix's from the diagonal down.
+    ///
+    /// Each row above those is for one sweep, as far as there are any. Its column i gets what the
+    /// sweep's reflectors have in row i, with τ for each leading 1.
+    Chase { band: B, width: usize, first: usize },
+    /// `E := Q·E` for the product Q of some sweeps, where `vectors` is Eᵀ. Sweep k has column k of
+    /// `noted`, in which `positions` reflectors of `width` rows follow each other from row k on, as
+    /// far as the rows go. They have τ for each leading 1, and no more than [`WIDEST`] rows.
+    Sweeps { noted: B, vectors: B, width: usize, positions: usize },
+    /// Gives each entry of Y the [coefficient](dlaf_block::Target::coefficient) of a source in a
+    /// target. The table is in `f64`, and has the words of Y's rows and then of its columns.
+    Coefficients { table: B, y: B },
+    /// `Y := X`, where X has the real type of Y's precision.
+    Widen { x: B, y: B },
 }
 
 impl<B> Operand<B> {
@@ -118,7 +144,20 @@ impl<B> Routine<B> {
             Self::Herkx { .. } => "herkx",
             Self::Trsm { .. } => "trsm",
             Self::Potrf { .. } => "potrf",
-            Self::Geqrf { .. } => "geqrf",
+            Self::Geqrt { .. } => "geqrt",
+            Self::Chase { .. } => "chase",
+            Self::Sweeps { .. } => "sweeps",
+            Self::Coefficients { .. } => "coefficients",
+            Self::Widen { .. } => "widen",
+        }
+    }
+
+    /// The scalar type of its first block, if that of its last is `kind`. All others have the latter.
+    pub(crate) fn first_kind(&self, kind: Kind) -> Kind {
+        match self {
+            Self::Coefficients { .. } => Kind::F64,
+            Self::Widen { .. } => kind.real(),
+            _ => kind,
         }
     }
 
@@ -128,7 +167,7 @@ impl<B> Routine<B> {
             Self::Survey { .. } => 4,
             Self::ColumnSums { x, .. } if x.transposed => dim(&x.block).0,
             Self::ColumnSums { x, .. } => dim(&x.block).1,
-            Self::Potrf { .. } | Self::Geqrf { .. } => 1,
+            Self::Potrf { .. } => 1,
             _ => 0,
         }
     }
@@ -162,7 +201,20 @@ impl<B> Routine<B> {
                 Routine::Trsm { side, a: a.map(f), triangle, unit, x: f(x, true) }
             }
             Self::Potrf { a, triangle } => Routine::Potrf { a: f(a, true), triangle },
-            Self::Geqrf { a, taus } => Routine::Geqrf { a: f(a, true), taus: f(taus, true) },
+            Self::Geqrt { a, t } => Routine::Geqrt { a: f(a, true), t: f(t, true) },
+            Self::Chase { band, width, first } => {
+                Routine::Chase { band: f(band, true), width, first }
+            }
+            Self::Sweeps { noted, vectors, width, positions } => Routine::Sweeps {
+                noted: f(noted, false),
+                vectors: f(vectors, true),
+                width,
+                positions,
+            },
+            Self::Coefficients { table, y } => {
+                Routine::Coefficients { table: f(table, false), y: f(y, true) }
+            }
+            Self::Widen { x, y } => Routine::Widen { x: f(x, false), y: f(y, true) },
         }
     }
 }

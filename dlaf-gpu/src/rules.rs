@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use crate::hazards::overlap;
-use crate::{Block, Device, Error, Operand, Result, Routine, Side};
+use crate::{Block, Device, Error, Operand, Result, Routine, Side, WIDEST};
 
-/// Fails unless the blocks are of this device and of one type, none is empty, and one that is written
+/// Fails unless the blocks are of this device, none is empty, and one that is written
 /// overlaps no other. Each comes with whether it is written.
 pub(crate) fn check_blocks(device: &Device, name: &str, blocks: &[(Block, bool)]) -> Result<()> {
     let refuse = |reason| Err(refusal(name, reason));
@@ -18,9 +18,6 @@ pub(crate) fn check_blocks(device: &Device, name: &str, blocks: &[(Block, bool)]
             return refuse("a block is empty");
         }
         for (other, also_written) in &blocks[..index] {
-            if block.buffer.kind != other.buffer.kind {
-                return refuse("its blocks have different scalar types");
-            }
             if (*written || *also_written)
                 && Arc::ptr_eq(&block.buffer, &other.buffer)
                 && overlap(&block.area, &other.area)
@@ -32,9 +29,15 @@ pub(crate) fn check_blocks(device: &Device, name: &str, blocks: &[(Block, bool)]
     Ok(())
 }
 
-/// Fails unless the sizes of the blocks fit each other, and the device can read them as is asked.
+/// Fails unless the types and sizes of the blocks fit each other, and the device can read them as is asked.
 pub(crate) fn check_operation(op: &Routine<Block>) -> Result<()> {
     let refuse = |reason: &str| Err(refusal(op.name(), reason));
+    let mut kinds = Vec::new();
+    op.clone().map(|block, _| kinds.push(block.buffer.kind));
+    let last = kinds[kinds.len() - 1];
+    if kinds[0] != op.first_kind(last) || kinds[1..].iter().any(|&kind| kind != last) {
+        return refuse("its blocks have different scalar types");
+    }
     if !sizes_fit(op) {
         let mut sizes = Vec::new();
         op.clone().map(|block, _| sizes.push(format!("{}x{}", block.dim().0, block.dim().1)));
@@ -78,7 +81,20 @@ fn sizes_fit(op: &Routine<Block>) -> bool {
         Routine::Trsm { side: Side::Left, a, x, .. } => a.block.dim() == square(x.dim().0),
         Routine::Trsm { side: Side::Right, a, x, .. } => a.block.dim() == square(x.dim().1),
         Routine::Potrf { a, .. } => a.dim() == square(a.dim().0),
-        Routine::Geqrf { a, taus } => taus.dim() == square(a.dim().0.min(a.dim().1)),
+        Routine::Geqrt { a, t } => {
+            a.dim().1 <= WIDEST && t.dim() == square(a.dim().0.min(a.dim().1))
+        }
+        &Routine::Chase { ref band, width, first } => {
+            (1..=WIDEST).contains(&width) && band.dim().0 > 2 * width && first < band.dim().1
+        }
+        &Routine::Sweeps { ref noted, ref vectors, width, positions } => {
+            let rows = noted.dim().0;
+            (1..=WIDEST).contains(&width)
+                && (1..=rows.div_ceil(width)).contains(&positions)
+                && vectors.dim().1 == rows
+        }
+        Routine::Coefficients { table, y } => table.dim() == (5, y.dim().0 + y.dim().1),
+        Routine::Widen { x, y } => x.dim() == y.dim(),
     }
 }
 

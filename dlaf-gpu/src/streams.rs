@@ -79,7 +79,7 @@ impl Streams {
             blocks.push((block, written));
             raw
         });
-        let kind = blocks[0].0.buffer.kind;
+        let kind = blocks[blocks.len() - 1].0.buffer.kind;
         let slot = match role {
             StreamRole::Critical => (CRITICAL, Role::Critical),
             StreamRole::Bulk(number) => (FIRST_BULK + number % BULK_STREAMS, Role::Bulk),

@@ -70,7 +70,7 @@ impl Sweeps {
     /// Visits the entries of a group's k-th reflector after its leading 1, by their row in the
     /// group, and returns its τ. `noted` has a row for each of [`Sweeps::rows`].
     #[inline(always)]
-    pub fn reflector<T: Scalar>(
+    fn reflector<T: Scalar>(
         &self,
         noted: &ArrayView2<T>,
         (group, k): (&Group, usize),

@@ -6,7 +6,11 @@
 
 use std::ops::Range;
 
+use dlaf_block::{Source, Target};
+
 use super::Kernels;
+use crate::Scalar;
+use crate::scalar::real;
 
 /// A long sum is this many strands side by side, which lets its loop use vectors.
 const STRANDS: usize = 64;
@@ -190,6 +194,36 @@ impl Kernels {
         );
         let scale = squares.sqrt().recip();
         [scale, first * scale, last * scale]
+    }
+
+    /// Writes a column for each target, with what each source counts for in it.
+    pub fn coefficients<R: Scalar>(&self, sources: &[Source], targets: &[Target], out: &mut [R]) {
+        // Side by side, the two numbers that a root needs can go into vectors.
+        let (numerators, poles): (Vec<_>, Vec<_>) =
+            sources.iter().map(|x| (x.numerator, x.pole)).unzip();
+        self.vectorized(
+            #[inline(always)]
+            || {
+                for (out, &target) in out.chunks_exact_mut(sources.len()).zip(targets) {
+                    if let Target::Root { .. } = target {
+                        for (out, (&numerator, &pole)) in
+                            out.iter_mut().zip(numerators.iter().zip(&poles))
+                        {
+                            *out = real(target.coefficient(Source {
+                                numerator,
+                                pole,
+                                place: 0.0,
+                                z: 0.0,
+                            }));
+                        }
+                    } else {
+                        out.iter_mut()
+                            .zip(sources)
+                            .for_each(|(out, &x)| *out = real(target.coefficient(x)));
+                    }
+                }
+            },
+        );
     }
 }
 

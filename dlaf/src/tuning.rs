@@ -16,10 +16,23 @@ pub(crate) struct Tuning {
     pub tiles_per_rank: usize,
     /// Whether a product is cheaper than many small copies.
     pub prefers_products: bool,
+    /// The sweeps of bulge chasing that go over the eigenvectors in one step.
+    pub sweeps: usize,
+    /// The most reflectors of the band reduction that are applied as one.
+    pub reflectors: usize,
+    /// About how much of the eigenvectors goes into their strips in one step.
+    pub strip_bytes: usize,
 }
 
-pub(crate) const HOST: Tuning =
-    Tuning { block: host_block, band: narrow_band, tiles_per_rank: 2, prefers_products: false };
+pub(crate) const HOST: Tuning = Tuning {
+    block: host_block,
+    band: narrow_band,
+    tiles_per_rank: 2,
+    prefers_products: false,
+    sweeps: 96,
+    reflectors: 256,
+    strip_bytes: 2 << 20,
+};
 
 pub(crate) const GPU: Tuning = Tuning {
     block: |_, order, ranks| match order / ranks {
@@ -27,9 +40,12 @@ pub(crate) const GPU: Tuning = Tuning {
         2000.. => 512,
         _ => 256,
     },
-    band: |order| if order >= 8000 { 128 } else { narrow_band(order) },
+    band: narrow_band,
     tiles_per_rank: 1,
     prefers_products: true,
+    sweeps: 1024,
+    reflectors: 512,
+    strip_bytes: 128 << 20,
 };
 
 fn narrow_band(order: usize) -> usize {

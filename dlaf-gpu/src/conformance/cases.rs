@@ -1,6 +1,6 @@
 //! Every operation, in all its variants, on ragged blocks with NaN where nothing may be read.
 
-use dlaf_block::Total;
+use dlaf_block::{Source, Target, Total};
 use num_complex::Complex;
 
 use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
@@ -71,7 +71,7 @@ fn half(triangle: Uplo) -> Diagonals {
     if triangle == Uplo::Lower { Diagonals::LOWER } else { Diagonals::UPPER }
 }
 
-/// The operations that our own kernels do.
+/// The operations on single entries.
 pub fn entrywise() -> Vec<Routine<Input>> {
     fastrand::seed(1);
     let ranges = [
@@ -124,6 +124,30 @@ pub fn entrywise() -> Vec<Routine<Input>> {
         }
     }
     ops.push(Routine::RealDiagonal { y: Input::random((300, 290)) });
+    for (rows, cols) in [(1, 1), (70, 33)] {
+        let (y, random) = (Input::random((rows, cols)).unread_if(true), fastrand::f64);
+        ops.push(Routine::Widen { x: Input::random((rows, cols)), y: y.clone() });
+        let source = |place| Source {
+            numerator: random(),
+            pole: random(),
+            place: place as f64,
+            z: random(),
+        };
+        let target = |j: usize| match (j % 3, j as f64) {
+            (0, _) => Target::Root { pole: random(), offset: random(), scale: random() },
+            (k, first) => Target::Deflated {
+                first,
+                last: first + 9.0 * (k - 1) as f64,
+                shared: random(),
+                own: random(),
+            },
+        };
+        let words =
+            (0..rows).map(|i| source(i).words()).chain((0..cols).map(|j| target(j).words()));
+        let table =
+            Input { dim: (5, rows + cols), entries: words.flatten().map(C64::from).collect() };
+        ops.push(Routine::Coefficients { table, y });
+    }
     ops
 }
 
@@ -159,18 +183,68 @@ pub fn algebraic() -> Vec<Routine<Input>> {
             a.entries[m / 2 * (m + 1)].re = -1.0;
             ops.push(Routine::Potrf { a, triangle });
         }
-        for dim in [(m, n), (n, m)] {
-            // Each reflector's sign follows its diagonal entry, so none may be near zero.
-            let a = Input::random(dim).map(|d, entry| if d == 0 { entry + 20.0 } else { entry });
-            ops.push(Routine::Geqrf { a, taus: Input::random((m.min(n), m.min(n))) });
-        }
     }
-    // Squares of these are subnormal, in single and then in double precision. A reflector that is
-    // made from their plain sum is not orthogonal, and cuSOLVER does not say that it rescales.
-    for scale in [1e-22, 1e-161] {
-        let entry = |d, entry: C64| scale * if d == 0 { entry + 20.0 } else { entry };
-        let a = Input::random((70, 5)).map(entry);
-        ops.push(Routine::Geqrf { a, taus: Input::random((5, 5)) });
+    ops
+}
+
+/// The operations that make and apply reflectors.
+pub fn reflecting() -> Vec<Routine<Input>> {
+    fastrand::seed(3);
+    let mut ops = Vec::new();
+    let mut geqrt = |a: Input| {
+        let order = a.dim.0.min(a.dim.1);
+        ops.push(Routine::Geqrt { a, t: Input::random((order, order)).unread_if(true) });
+    };
+    // Each reflector's sign follows its first entry, so none may be near zero.
+    let heavy =
+        |dim, diagonal| Input::random(dim).map(|d, x| if d == diagonal { x + 20.0 } else { x });
+    [(1, 1), (5, 9), (9, 5), (33, 64), (64, 64), (131, 41), (600, 64), (1000, 9)]
+        .into_iter()
+        .for_each(|dim| geqrt(heavy(dim, 0)));
+    // Squares of these are subnormal, or nothing, in one precision or the other.
+    for scale in [0.0, 1e-22, 1e-161, 1e-300] {
+        geqrt(heavy((200, 5), 0).map(|_, entry| scale * entry));
+        geqrt(heavy((200, 5), 0).map(|d, entry| if d > 0 { scale * entry } else { entry }));
+    }
+    geqrt(heavy((200, 1), 0).map(|_, entry| 1e160 * entry));
+
+    for (order, width, first, sweeps) in [
+        (2, 1, 0, 1),
+        (9, 1, 0, 8),
+        (23, 3, 0, 4),
+        (90, 33, 3, 3),
+        (300, 64, 0, 5),
+        (70, 64, 66, 6),
+    ] {
+        let entry = |i: usize, j: usize, x: C64| match i {
+            _ if i + j >= order || j < first => NAN,
+            0 => x.re.into(),
+            1 => x + 4.0,
+            _ if i == width => x + 4.0,
+            _ if i < width => x / 4.0,
+            _ => C64::ZERO,
+        };
+        let mut band = Input::random((sweeps + 2 * width, order));
+        for (at, x) in band.entries.iter_mut().enumerate() {
+            let (i, j) = (at % band.dim.0, at / band.dim.0);
+            *x = i.checked_sub(sweeps).map_or(NAN, |i| entry(i, j, *x));
+        }
+        ops.push(Routine::Chase { band, width, first });
+    }
+
+    for (rows, sweeps, width, positions, count) in [
+        (1, 1, 1, 1, 1),
+        (20, 20, 3, 7, 17),
+        (105, 7, 33, 3, 130),
+        (210, 19, 64, 3, 5),
+        (330, 180, 64, 6, 3),
+    ] {
+        // A τ this small keeps the product bounded, although no reflector is unitary.
+        let reach = Diagonals { first: 0, last: (positions * width) as i64 - 1 };
+        let tau = |d: i64, x: C64| if d % width as i64 == 0 { x / width as f64 } else { x };
+        let (noted, vectors) =
+            (Input::random((rows, sweeps)).map(tau).only(reach), Input::random((count, rows)));
+        ops.push(Routine::Sweeps { noted, vectors, width, positions });
     }
     ops
 }

@@ -16,6 +16,7 @@ use crate::{Block, Device, Error, Kind, Pinned, Platform, Report, Routine, Strea
 /// A block inside a larger allocation, whose other entries nothing may read or write.
 #[derive(Clone)]
 pub struct Framed {
+    pub kind: Kind,
     pub dim: (usize, usize),
     pub inside: (Range<usize>, Range<usize>),
     pub bytes: Vec<u8>,
@@ -29,7 +30,7 @@ impl Framed {
         let (dim, inside) = ((rows + 3, cols + 2), (1..rows + 1, 1..cols + 1));
         let mut bytes = vec![0xff; dim.0 * dim.1 * kind.bytes()];
         for (at, C64 { re, im }) in entries.into_iter().enumerate() {
-            let (single, double) = ([re as f32, im as f32], [re, im]);
+            let (single, double) = ([re, im].map(to_single), [re, im]);
             let parts: &[u8] = match part_bytes(kind) {
                 4 => bytemuck::bytes_of(&single),
                 _ => bytemuck::bytes_of(&double),
@@ -37,12 +38,17 @@ impl Framed {
             let start = (1 + at % rows + (1 + at / rows) * dim.0) * kind.bytes();
             bytes[start..][..kind.bytes()].copy_from_slice(&parts[..kind.bytes()]);
         }
-        Self { dim, inside, bytes }
+        Self { kind, dim, inside, bytes }
     }
 }
 
+/// What is huge in double precision stays finite.
+fn to_single(part: f64) -> f32 {
+    (if part.is_finite() { part.clamp(-1e30, 1e30) } else { part }) as f32
+}
+
 fn part_bytes(kind: Kind) -> usize {
-    kind.bytes() / if kind.is_complex() { 2 } else { 1 }
+    kind.real().bytes()
 }
 
 /// Pinned memory that a copy and the test both hold, and use in turn.
@@ -84,9 +90,9 @@ fn download(device: &Device, streams: &Streams, from: &Block) -> Vec<u8> {
 }
 
 /// The host waits for nothing before the downloads, so this tests the streams' events too.
-fn run_on(device: &Device, kind: Kind, op: Routine<Framed>) -> Outcome {
+fn run_on(device: &Device, op: Routine<Framed>) -> Outcome {
     let (streams, mut wholes) = (Streams::new(device), Vec::new());
-    let op = op.map(|Framed { dim, inside, bytes }, _| {
+    let op = op.map(|Framed { kind, dim, inside, bytes }, _| {
         let whole = device.temporary(kind, dim).unwrap();
         upload(device, &streams, &bytes, &whole);
         wholes.push(whole.clone());
@@ -108,13 +114,13 @@ pub fn check(ops: &[Routine<Input>], mut run: impl FnMut(Kind, Routine<Framed>) 
     let stand_in = StandIn::new(1, 0);
     let (reference, mut differences) = (stand_in.open(0).unwrap(), 0);
     for (kind, op) in KINDS.into_iter().flat_map(|kind| ops.iter().map(move |op| (kind, op))) {
-        let mut before = Vec::new();
+        let (mut before, mut next) = (Vec::new(), op.first_kind(kind));
         let framed = op.clone().map(|input, _| {
-            let framed = Framed::new(kind, input);
+            let framed = Framed::new(std::mem::replace(&mut next, kind), input);
             before.push(framed.bytes.clone());
             framed
         });
-        let (expected, found) = (run_on(&reference, kind, framed.clone()), run(kind, framed));
+        let (expected, found) = (run_on(&reference, framed.clone()), run(kind, framed));
         if let Err(difference) = compare(kind, op, &before, expected, found) {
             eprintln!("{kind:?} {op:?}: {difference}");
             differences += 1;
@@ -153,6 +159,7 @@ fn compare(
         Routine::Combine { alpha, beta, .. } if (*alpha, *beta) == (C64::ONE, C64::ZERO) => {
             Some(0.0)
         }
+        Routine::Coefficients { .. } | Routine::Widen { .. } => Some(0.0),
         Routine::Combine { .. } => Some(4.0 * epsilon),
         _ => Some(500.0 * epsilon),
     };
@@ -194,8 +201,8 @@ fn device() -> Device {
 fn every_operation_agrees_with_the_stand_in_and_repeats_its_bits() {
     let device = device();
     let mut repeats = true;
-    check(&[cases::entrywise(), cases::algebraic()].concat(), |kind, op| {
-        let [first, second] = [(); 2].map(|()| run_on(&device, kind, op.clone()));
+    check(&[cases::entrywise(), cases::algebraic(), cases::reflecting()].concat(), |kind, op| {
+        let [first, second] = [(); 2].map(|()| run_on(&device, op.clone()));
         if first.0 != second.0 || first.1.0 != second.1.0 {
             eprintln!("{kind:?} {:?}: two runs differ", op.map(|block, _| block.inside));
             repeats = false;
@@ -237,6 +244,6 @@ fn a_device_that_has_refused_an_allocation_goes_on_working() {
         device.block(Kind::F64, (1 << 22, 1 << 22)).err(),
         Some(Error::OutOfMemory(1 << 47))
     );
-    check(&cases::algebraic()[..3], |kind, op| run_on(&device, kind, op));
+    check(&cases::algebraic()[..3], |_, op| run_on(&device, op));
     device.close();
 }

@@ -48,7 +48,7 @@ fn operations() -> Vec<(Routine<usize>, u32)> {
         (Routine::Combine { alpha: one, x: None, beta: one, y: 0, within }, 2),
         (Routine::RealDiagonal { y: 0 }, 2),
         (Routine::Potrf { a: 0, triangle }, 1),
-        (Routine::Geqrf { a: 0, taus: 1 }, 2),
+        (Routine::Geqrt { a: 0, t: 1 }, 2),
     ];
     for flip in [false, true] {
         let (x, real_edge, total) = (operand(0, flip), false, Total::Sum);

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use parking_lot::Mutex;
 
-use super::{kernels, library};
-use crate::{Error, Result};
+use super::kernels::{Program, scalar_name};
+use super::library;
+use crate::{Error, Kind, Result};
 
 /// Loads the library, and tells the major version of the CUDA that it is from.
 pub fn load() -> Result<c_int> {
@@ -41,36 +42,47 @@ fn check(status: nvrtcResult) -> Result<()> {
     }
 }
 
-/// The kernels for a compute capability, such as 90 for 9.0. [`load`] must have succeeded.
+/// A program for a compute capability, such as 90 for 9.0. [`load`] must have succeeded.
 ///
-/// Compiling takes about a second, so a process does it once for all its runtimes and devices.
-pub fn image(capability: c_int) -> Result<Arc<[u8]>> {
-    static IMAGES: Mutex<BTreeMap<c_int, Arc<[u8]>>> = Mutex::new(BTreeMap::new());
-    Ok(Arc::clone(match IMAGES.lock().entry(capability) {
+/// Compiling takes up to a second, so a process does it once for all its runtimes and devices.
+pub fn image(capability: c_int, program: Program, kind: Kind) -> Result<Arc<[u8]>> {
+    type Images = BTreeMap<(c_int, Program, Kind), Arc<[u8]>>;
+    static IMAGES: Mutex<Images> = Mutex::new(BTreeMap::new());
+    Ok(Arc::clone(match IMAGES.lock().entry((capability, program, kind)) {
         Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(new) => new.insert(compile(capability)?.into()),
+        Entry::Vacant(new) => new.insert(compile(capability, program, kind)?.into()),
     }))
+}
+
+/// The nearest capability that NVRTC knows and that the device can run.
+pub fn target(capability: c_int) -> Result<c_int> {
+    architectures()?.into_iter().filter(|&known| known <= capability).max().ok_or_else(|| {
+        let (major, minor) = (capability / 10, capability % 10);
+        Error::Failed(format!(
+            "this release of CUDA does not support GPUs of compute capability {major}.{minor}"
+        ))
+    })
 }
 
 /// The result is a CUBIN, because a driver refuses the PTX of a later release than its own. Only a
 /// device that NVRTC does not know gets PTX, and its driver is then the later one.
-fn compile(capability: c_int) -> Result<Vec<u8>> {
-    let known = architectures()?;
-    let Some(nearest) = known.into_iter().filter(|&known| known <= capability).max() else {
-        let (major, minor) = (capability / 10, capability % 10);
-        return Err(Error::Failed(format!(
-            "this release of CUDA does not support GPUs of compute capability {major}.{minor}"
-        )));
-    };
+fn compile(capability: c_int, program: Program, kind: Kind) -> Result<Vec<u8>> {
+    let nearest = target(capability)?;
     let exact = nearest == capability;
-    let target = format!("--gpu-architecture={}_{nearest}", if exact { "sm" } else { "compute" });
     let text = |text: &str| CString::new(text).expect("it holds no NUL");
-    let (source, target) = (text(kernels::SOURCE), text(&target));
-    // Fused multiply-adds would round differently from the host.
-    let options =
-        [&*target, c"--std=c++17", c"--fmad=false", c"--ftz=false"].map(|option| option.as_ptr());
+    let source = text(program.source());
+    let options = [
+        &format!("--gpu-architecture={}_{nearest}", if exact { "sm" } else { "compute" }),
+        &format!("-DSCALAR={}", scalar_name(kind)),
+        &format!("--fmad={}", !program.rounds_like_the_host()),
+        "--std=c++17",
+        "--device-as-default-execution-space",
+        "--ftz=false",
+    ]
+    .map(text);
+    let options = options.each_ref().map(|option| option.as_ptr());
 
-    let mut program = Program(null_mut());
+    let mut program = Compilation(null_mut());
     // SAFETY: all strings end in NUL and outlive the calls, and the program is made first.
     unsafe {
         let name = c"kernels.cu".as_ptr();
@@ -99,9 +111,9 @@ fn architectures() -> Result<Vec<c_int>> {
     }
 }
 
-struct Program(nvrtcProgram);
+struct Compilation(nvrtcProgram);
 
-impl Program {
+impl Compilation {
     /// `size` must give the number of bytes that `get` writes.
     unsafe fn output(
         &self,
@@ -118,7 +130,7 @@ impl Program {
     }
 }
 
-impl Drop for Program {
+impl Drop for Compilation {
     fn drop(&mut self) {
         if !self.0.is_null() {
             // SAFETY: the program is live.

@@ -2,16 +2,16 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use cust::device::{Device, DeviceAttribute};
 use cust::memory::DeviceBuffer;
-use cust::module::Module;
-use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUcontext, CUfunction};
+use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUcontext};
 
 use super::event::Marker;
 use super::libcuda::{self, Explain};
+use super::modules::Modules;
 use super::stream::Queue;
-use super::{compiler, kernels};
 use crate::Result;
 use crate::driver::{Allocation, Driver, Event, Space, Stream};
 
@@ -21,8 +21,7 @@ pub struct Gpu {
     device: Device,
     /// `cust`'s `Context` would replace the thread's current one.
     context: CUcontext,
-    module: Option<Module>,
-    functions: Vec<CUfunction>,
+    modules: Arc<Modules>,
     max_pitch: usize,
 }
 
@@ -36,31 +35,14 @@ impl Gpu {
         let doing = &format!("opening device {index}");
         let device = Device::get_device(index).explain(doing)?;
         let name = device.name().explain(doing)?;
-        let attribute = |which| device.get_attribute(which).explain(doing);
-        let max_pitch = attribute(DeviceAttribute::MaxPitch)? as usize;
-        let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
-        let image =
-            compiler::image(10 * major + attribute(DeviceAttribute::ComputeCapabilityMinor)?)?;
+        let max_pitch = device.get_attribute(DeviceAttribute::MaxPitch).explain(doing)? as usize;
+        let modules = Arc::new(Modules::new(device, doing)?);
 
         let mut context = null_mut();
         // SAFETY: the device exists, and dropping `Self` releases the context.
         unsafe { libcuda::cuDevicePrimaryCtxRetain(&mut context, device.as_raw()) }
             .explain(doing)?;
-        let mut gpu = Self { name, device, context, module: None, functions: vec![], max_pitch };
-        gpu.push_context()?;
-        let loaded = gpu.load(&image);
-        gpu.pop_context();
-        loaded.map(|()| gpu)
-    }
-
-    fn load(&mut self, image: &[u8]) -> Result<()> {
-        let doing = "loading our kernels";
-        // The driver tells a CUBIN from PTX by itself.
-        let module = self.module.insert(Module::from_cubin(image, &[]).explain(doing)?);
-        for name in kernels::NAMES {
-            self.functions.push(module.get_function(name).explain(doing)?.to_raw());
-        }
-        Ok(())
+        Ok(Self { name, device, context, modules, max_pitch })
     }
 }
 
@@ -97,7 +79,7 @@ impl Driver for Gpu {
     }
 
     fn stream(&self, high_priority: bool) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(Queue::new(high_priority, self.functions.clone(), self.max_pitch)?))
+        Ok(Box::new(Queue::new(high_priority, Arc::clone(&self.modules), self.max_pitch)?))
     }
 
     fn event(&self) -> Result<Box<dyn Event>> {
@@ -107,13 +89,13 @@ impl Driver for Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let module = self.module.take();
+        let modules = self.modules.take();
         match self.push_context() {
             Ok(()) => {
-                drop(module);
+                drop(modules);
                 self.pop_context();
             }
-            Err(_) => std::mem::forget(module),
+            Err(_) => std::mem::forget(modules),
         }
         // SAFETY: it undoes our own retain. The context lives on for any other user.
         let _ = unsafe { libcuda::cuDevicePrimaryCtxRelease_v2(self.device.as_raw()) };

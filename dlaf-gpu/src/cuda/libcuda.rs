@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use cust::error::{CudaError, CudaResult};
 use cust::sys::{
     self, CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUjit_option, CUmodule, CUresult, CUstream,
+    CUfunction_attribute, CUjit_option, CUmodule, CUresult, CUstream,
 };
 
 use super::library::Library;
@@ -173,6 +173,12 @@ forward! {
         count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void
     );
     cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
+    cuLaunchCooperativeKernel(
+        function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
+        stream: CUstream, parameters: *mut *mut c_void
+    );
     cuModuleUnload(module: CUmodule);
     cuLaunchKernel(
         function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

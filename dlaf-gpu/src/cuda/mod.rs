@@ -8,6 +8,7 @@ mod event;
 mod kernels;
 mod libcuda;
 mod library;
+mod modules;
 mod solver;
 mod stream;
 #[cfg(test)]

@@ -22,8 +22,6 @@ pub fn load() -> Result<()> {
         "cusolverDnSetDeterministicMode",
         "cusolverDn?potrf",
         "cusolverDn?potrf_bufferSize",
-        "cusolverDn?geqrf",
-        "cusolverDn?geqrf_bufferSize",
     ];
     library::require("cusolver", &symbols)
 }
@@ -84,27 +82,6 @@ impl Solver {
                 extras.workspace as _, (extras.workspace_bytes / kind.bytes()) as _, extras.report as _,
             ))
         }, "potrf")
-    }
-
-    pub fn geqrf_size(&self, kind: Kind, a: Raw) -> Result<usize> {
-        // SAFETY: it only writes `scalars`.
-        size("geqrf", |scalars| unsafe {
-            for_kind!(kind, [
-                cusolverDnSgeqrf_bufferSize, cusolverDnDgeqrf_bufferSize,
-                cusolverDnCgeqrf_bufferSize, cusolverDnZgeqrf_bufferSize
-            ](self.0, a.rows as _, a.cols as _, a.address as _, a.stride as _, scalars))
-        })
-    }
-
-    /// The τ go side by side to the device's memory at `taus`.
-    pub unsafe fn geqrf(&self, kind: Kind, a: Raw, taus: usize, extras: Extras) -> Result<()> {
-        // SAFETY: the caller answers for the memory.
-        check(unsafe {
-            for_kind!(kind, [cusolverDnSgeqrf, cusolverDnDgeqrf, cusolverDnCgeqrf, cusolverDnZgeqrf](
-                self.0, a.rows as _, a.cols as _, a.address as _, a.stride as _, taus as _,
-                extras.workspace as _, (extras.workspace_bytes / kind.bytes()) as _, extras.report as _,
-            ))
-        }, "geqrf")
     }
 }
 

@@ -2,22 +2,23 @@
 
 use std::any::Any;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::Arc;
 
-use cust::sys::{CUDA_MEMCPY2D, CUevent, CUfunction, CUmemorytype, CUstream, CUstream_flags};
+use cust::sys::{CUDA_MEMCPY2D, CUevent, CUmemorytype, CUstream, CUstream_flags};
 use num_complex::Complex;
 
 use super::blas::Blas;
 use super::event::Marker;
-use super::kernels::{BLOCK, Launch};
+use super::kernels::Plan;
 use super::libcuda::{self, Explain, SMALL_BYTES};
+use super::modules::Modules;
 use super::solver::Solver;
 use crate::driver::{Event, Extras, Raw, Stream, Way};
 use crate::{Diagonals, Kind, Operand, Result, Routine, Uplo};
 
 pub struct Queue {
     stream: CUstream,
-    /// In the order of their names. The device outlives its streams.
-    functions: Vec<CUfunction>,
+    modules: Arc<Modules>,
     max_pitch: usize,
     blas: Option<Blas>,
     solver: Option<Solver>,
@@ -27,7 +28,7 @@ pub struct Queue {
 unsafe impl Send for Queue {}
 
 impl Queue {
-    pub fn new(high_priority: bool, functions: Vec<CUfunction>, max_pitch: usize) -> Result<Self> {
+    pub fn new(high_priority: bool, modules: Arc<Modules>, max_pitch: usize) -> Result<Self> {
         let (mut stream, mut least, mut greatest) = (null_mut(), 0, 0);
         // `cust`'s `Stream::new` clears this flag.
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
@@ -39,7 +40,7 @@ impl Queue {
             libcuda::cuStreamCreateWithPriority(&mut stream, flags, priority)
                 .explain_taking(SMALL_BYTES, "making a stream")?;
         }
-        Ok(Self { stream, functions, max_pitch, blas: None, solver: None })
+        Ok(Self { stream, modules, max_pitch, blas: None, solver: None })
     }
 
     fn blas(&mut self) -> Result<&Blas> {
@@ -56,45 +57,50 @@ impl Queue {
         }
     }
 
-    /// Launches one of our own kernels. Its safety is as for [`Stream::launch`].
-    unsafe fn own(&self, kind: Kind, op: &Routine<Raw>, report: usize) -> Result<()> {
-        let Some(Launch { kernel, grid, mut arguments }) = Launch::of(kind, op, report) else {
-            return Ok(());
-        };
-        let mut parameters = [(&raw mut arguments).cast()];
-        // SAFETY: this is the kernel's one parameter, which the driver copies before it returns.
-        let status = unsafe {
-            libcuda::cuLaunchKernel(
-                self.functions[kernel],
-                grid.0,
-                grid.1,
-                1,
-                BLOCK.0,
-                BLOCK.1,
-                1,
-                0,
-                self.stream,
-                parameters.as_mut_ptr(),
-                null_mut(),
-            )
-        };
-        status.explain_taking(SMALL_BYTES, "launching a kernel")
+    /// Launches our own kernels. Its safety is as for [`Stream::launch`].
+    unsafe fn own(&self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()> {
+        // SAFETY: the caller answers for the memory.
+        let launch = |launch| unsafe { self.modules.launch(self.stream, launch) };
+        Plan::of(kind, op, self.modules.limits, extras).launches.into_iter().try_for_each(launch)
+    }
+
+    /// Its safety is as for [`Stream::launch`].
+    unsafe fn potrf(
+        &mut self,
+        kind: Kind,
+        (a, triangle): (Raw, Uplo),
+        extras: Extras,
+    ) -> Result<()> {
+        let none = Extras::default();
+        // SAFETY: each step stays in the block and the extras, for which the caller answers.
+        unsafe {
+            // cuSOLVER does not promise to ignore the diagonal's imaginary parts.
+            self.own(kind, &Routine::RealDiagonal { y: a }, none)?;
+            if triangle == Uplo::Lower {
+                return self.solver()?.potrf(kind, a, extras);
+            }
+            // It has been measured at up to twice as slow on the upper triangle.
+            let (mirror, ours) =
+                (Raw { address: extras.workspace, stride: a.rows, ..a }, mirror_bytes(kind, a));
+            let rest = Extras {
+                workspace: mirror.address + ours,
+                workspace_bytes: extras.workspace_bytes - ours,
+                ..extras
+            };
+            self.own(kind, &adjoint(mirror, Diagonals::LOWER, a), none)?;
+            self.solver()?.potrf(kind, mirror, rest)?;
+            self.own(kind, &adjoint(a, Diagonals::UPPER, mirror), none)
+        }
     }
 }
 
-/// How many bytes at the start of a factorization's workspace are ours. The rest is cuSOLVER's.
-fn scratch_bytes(kind: Kind, op: &Routine<Raw>) -> usize {
-    let scalars = match op {
-        Routine::Potrf { a, triangle: Uplo::Upper } => a.rows * a.rows,
-        Routine::Geqrf { taus, .. } => taus.rows,
-        _ => 0,
-    };
-    (scalars * kind.bytes()).next_multiple_of(256)
+fn mirror_bytes(kind: Kind, a: Raw) -> usize {
+    (a.rows * a.rows * kind.bytes()).next_multiple_of(256)
 }
 
-/// `Y := X` or `Xᴴ`
-fn assign(y: Raw, within: Diagonals, block: Raw, adjoint: bool) -> Routine<Raw> {
-    let x = Some(Operand { block, transposed: adjoint, conjugate: adjoint });
+/// `Y := Xᴴ`
+fn adjoint(y: Raw, within: Diagonals, block: Raw) -> Routine<Raw> {
+    let x = Some(Operand { block, transposed: true, conjugate: true });
     Routine::Combine { alpha: Complex::ONE, x, beta: Complex::ZERO, y, within }
 }
 
@@ -119,26 +125,30 @@ impl Stream for Queue {
         unsafe { libcuda::cuStreamSynchronize(self.stream) }.explain("waiting for a stream")
     }
 
-    /// This also makes the handles, so that the caller can find room for them.
+    /// This also makes the handles and loads the kernels, so that the caller can find room for them.
     fn workspace(&mut self, kind: Kind, op: &Routine<Raw>) -> Result<usize> {
-        let scalars = match *op {
+        match *op {
             Routine::Gemm { .. } | Routine::Herkx { .. } | Routine::Trsm { .. } => {
-                return self.blas().map(|_| 0);
+                self.blas().map(|_| 0)
             }
-            Routine::Potrf { a, triangle: Uplo::Lower } => self.solver()?.potrf_size(kind, a)?,
-            Routine::Potrf { a, .. } => {
-                self.solver()?.potrf_size(kind, Raw { stride: a.rows, ..a })?
+            Routine::Potrf { a, triangle } => {
+                let (a, ours) = match triangle {
+                    Uplo::Lower => (a, 0),
+                    Uplo::Upper => (Raw { stride: a.rows, ..a }, mirror_bytes(kind, a)),
+                };
+                Ok(ours + self.solver()?.potrf_size(kind, a)?.max(1) * kind.bytes())
             }
-            Routine::Geqrf { a, .. } => self.solver()?.geqrf_size(kind, a)?,
-            _ => return Ok(0),
-        };
-        Ok(scratch_bytes(kind, op) + scalars.max(1) * kind.bytes())
+            _ => {
+                let plan = Plan::of(kind, op, self.modules.limits, Extras::default());
+                plan.launches
+                    .iter()
+                    .try_for_each(|launch| self.modules.function(launch).map(drop))?;
+                Ok(plan.workspace_bytes)
+            }
+        }
     }
 
     unsafe fn launch(&mut self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()> {
-        let (scratch, ours) = (extras.workspace, scratch_bytes(kind, op));
-        let workspace_bytes = extras.workspace_bytes - ours;
-        let rest = Extras { workspace: scratch + ours, workspace_bytes, ..extras };
         // SAFETY: each step stays in the blocks and the extras, for which the caller answers.
         unsafe {
             match *op {
@@ -151,32 +161,12 @@ impl Stream for Queue {
                 Routine::Herkx { alpha, a, b, adjoint, c, triangle } => {
                     // cuBLAS assumes a real diagonal, and a product that leaves it so. Ours may
                     // start as NaN, and is Hermitian only up to rounding.
-                    self.own(kind, &Routine::RealDiagonal { y: c }, 0)?;
+                    self.own(kind, &Routine::RealDiagonal { y: c }, extras)?;
                     self.blas()?.herkx(kind, (alpha, a, b), adjoint, c, triangle)?;
-                    self.own(kind, &Routine::RealDiagonal { y: c }, 0)
+                    self.own(kind, &Routine::RealDiagonal { y: c }, extras)
                 }
-                Routine::Potrf { a, triangle } => {
-                    // cuSOLVER does not promise to ignore the diagonal's imaginary parts.
-                    self.own(kind, &Routine::RealDiagonal { y: a }, 0)?;
-                    if triangle == Uplo::Lower {
-                        return self.solver()?.potrf(kind, a, rest);
-                    }
-                    // It has been measured at up to twice as slow on the upper triangle.
-                    let mirror = Raw { address: scratch, stride: a.rows, ..a };
-                    self.own(kind, &assign(mirror, Diagonals::LOWER, a, true), 0)?;
-                    self.solver()?.potrf(kind, mirror, rest)?;
-                    self.own(kind, &assign(a, Diagonals::UPPER, mirror, true), 0)
-                }
-                Routine::Geqrf { a, taus } => {
-                    self.solver()?.geqrf(kind, a, scratch, rest)?;
-                    let packed = Raw { address: scratch, rows: 1, cols: taus.cols, stride: 1 };
-                    let diagonal = Raw { rows: 1, stride: taus.stride + 1, ..taus };
-                    self.own(kind, &assign(diagonal, Diagonals::ALL, packed, false), 0)
-                }
-                Routine::Combine { .. }
-                | Routine::RealDiagonal { .. }
-                | Routine::Survey { .. }
-                | Routine::ColumnSums { .. } => self.own(kind, op, extras.report),
+                Routine::Potrf { a, triangle } => self.potrf(kind, (a, triangle), extras),
+                _ => self.own(kind, op, extras),
             }
         }
     }

@@ -3,85 +3,12 @@
 
 use std::ptr::with_exposed_provenance_mut as pointer;
 
-use num_complex::Complex;
+use dlaf_block::{Source, Target};
 
+use super::entries::{C64, Entries, divide};
+use super::reflectors;
 use crate::driver::Raw;
 use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
-
-type C64 = Complex<f64>;
-
-/// A block, perhaps transposed or conjugated. It is made only of live memory.
-#[derive(Clone, Copy)]
-struct Entries(Kind, Operand<Raw>);
-
-impl Entries {
-    fn dim(self) -> (usize, usize) {
-        let Operand { block, transposed, .. } = self.1;
-        if transposed { (block.cols, block.rows) } else { (block.rows, block.cols) }
-    }
-
-    fn t(self) -> Self {
-        Self(self.0, Operand { transposed: !self.1.transposed, ..self.1 })
-    }
-
-    fn adjoint(self) -> Self {
-        Self(self.0, Operand { conjugate: !self.1.conjugate, ..self.1 }).t()
-    }
-
-    fn address(self, i: usize, j: usize) -> usize {
-        let Self(kind, Operand { block, transposed, .. }) = self;
-        let (i, j) = if transposed { (j, i) } else { (i, j) };
-        assert!(i < block.rows && j < block.cols && block.rows <= block.stride);
-        block.address + (i + j * block.stride) * kind.bytes()
-    }
-
-    fn get(self, i: usize, j: usize) -> C64 {
-        let at = self.address(i, j);
-        // SAFETY: the entry lies in the block.
-        let value = unsafe {
-            match self.0 {
-                Kind::F32 => f64::from(*pointer::<f32>(at)).into(),
-                Kind::F64 => (*pointer::<f64>(at)).into(),
-                Kind::ComplexF32 => {
-                    C64::new((*pointer::<f32>(at)).into(), (*pointer::<f32>(at + 4)).into())
-                }
-                Kind::ComplexF64 => *pointer::<C64>(at),
-            }
-        };
-        if self.1.conjugate { value.conj() } else { value }
-    }
-
-    fn set(self, i: usize, j: usize, value: C64) {
-        let (at, value) = (self.address(i, j), if self.1.conjugate { value.conj() } else { value });
-        // SAFETY: as above.
-        unsafe {
-            match self.0 {
-                Kind::F32 => *pointer(at) = value.re as f32,
-                Kind::F64 => *pointer(at) = value.re,
-                Kind::ComplexF32 => *pointer(at) = Complex::new(value.re as f32, value.im as f32),
-                Kind::ComplexF64 => *pointer(at) = value,
-            }
-        }
-    }
-
-    /// The indices `within`, by columns.
-    fn indices(self, within: Diagonals) -> impl Iterator<Item = (usize, usize)> {
-        let (rows, cols) = self.dim();
-        (0..cols).flat_map(move |j| within.rows_of(j, rows).map(move |i| (i, j)))
-    }
-
-    /// The same with their entries, and whether each is on the first diagonal.
-    fn counted(
-        self,
-        within: Diagonals,
-        real_edge: bool,
-    ) -> impl Iterator<Item = (usize, usize, C64, bool)> {
-        self.indices(within).map(move |(i, j)| {
-            let (entry, on_edge) = (self.get(i, j), i as i64 - j as i64 == within.first);
-            (i, j, if on_edge && real_edge { entry.re.into() } else { entry }, on_edge)
-        })
-    }
-}
 
 /// `factor·value`, or nothing if the factor is 0.
 fn term(factor: C64, value: impl FnOnce() -> C64) -> Option<C64> {
@@ -93,17 +20,12 @@ fn sum(a: Option<C64>, b: Option<C64>) -> C64 {
     a.into_iter().chain(b).reduce(|a, b| a + b).unwrap_or_default()
 }
 
-/// `a / b`, without squaring b.
-fn divide(a: C64, b: C64) -> C64 {
-    let size = b.re.abs().max(b.im.abs());
-    a / size / (b / size)
-}
-
 /// # Safety
 ///
 /// The blocks and the report are live memory that nothing else is using.
 pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
     let plain = |block| Entries(kind, Operand { block, transposed: false, conjugate: false });
+    let first = |block| Entries(op.first_kind(kind), plain(block).1);
     let for_blas = |operand: Operand<Raw>| {
         assert!(
             operand.transposed || !operand.conjugate,
@@ -167,7 +89,24 @@ pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
             }
         }
         Routine::Potrf { a, triangle } => words.push(potrf(as_lower(a, triangle)) as u64),
-        Routine::Geqrf { a, taus } => geqrf(plain(a), plain(taus)),
+        Routine::Geqrt { a, t } => reflectors::geqrt(plain(a), plain(t)),
+        Routine::Chase { band, width, first } => reflectors::chase(plain(band), (width, first)),
+        Routine::Sweeps { noted, vectors, width, positions } => {
+            reflectors::sweeps(plain(noted), plain(vectors), (width, positions));
+        }
+        Routine::Coefficients { table, y } => {
+            let words = |j| std::array::from_fn(|i| first(table).get(i, j).re);
+            for (i, j) in plain(y).indices(Diagonals::ALL) {
+                let (source, target) =
+                    (Source::from_words(words(i)), Target::from_words(words(y.rows + j)));
+                plain(y).set(i, j, target.coefficient(source).into());
+            }
+        }
+        Routine::Widen { x, y } => {
+            plain(y)
+                .indices(Diagonals::ALL)
+                .for_each(|(i, j)| plain(y).set(i, j, first(x).get(i, j)));
+        }
     }
     for (index, word) in words.into_iter().enumerate() {
         // SAFETY: the report has as many words as the operation gives.
@@ -214,27 +153,4 @@ fn potrf(a: Entries) -> usize {
         a.set(i, j, if i == j { rest.re.sqrt().into() } else { rest / a.get(j, j).re });
     }
     0
-}
-
-fn geqrf(a: Entries, taus: Entries) {
-    let (m, n) = a.dim();
-    assert_eq!(taus.dim(), (m.min(n), m.min(n)));
-    for j in 0..m.min(n) {
-        let (head, tail) =
-            (a.get(j, j), (j + 1..m).fold(0.0, |norm: f64, i| norm.hypot(a.get(i, j).norm())));
-        if tail == 0.0 && head.im == 0.0 {
-            taus.set(j, j, C64::ZERO);
-            continue;
-        }
-        let beta = -head.norm().hypot(tail).copysign(head.re);
-        let tau = (beta - head) / beta;
-        (j + 1..m).for_each(|i| a.set(i, j, divide(a.get(i, j), head - beta)));
-        let v = |i| if i == j { C64::ONE } else { a.get(i, j) };
-        for k in j + 1..n {
-            let factor = tau.conj() * (j..m).map(|i| v(i).conj() * a.get(i, k)).sum::<C64>();
-            (j..m).for_each(|i| a.set(i, k, a.get(i, k) - factor * v(i)));
-        }
-        a.set(j, j, beta.into());
-        taus.set(j, j, tau);
-    }
 }

@@ -7,6 +7,8 @@
 #![allow(unsafe_code)]
 
 mod arithmetic;
+mod entries;
+mod reflectors;
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -318,7 +320,7 @@ impl Stream for Queue {
     }
 
     fn workspace(&mut self, _: Kind, op: &Routine<Raw>) -> Result<usize> {
-        Ok(if matches!(op, Routine::Potrf { .. } | Routine::Geqrf { .. }) { 1000 } else { 0 })
+        Ok(if matches!(op, Routine::Potrf { .. } | Routine::Geqrt { .. }) { 1000 } else { 0 })
     }
 
     unsafe fn launch(&mut self, kind: Kind, op: &Routine<Raw>, extras: Extras) -> Result<()> {
@@ -362,7 +364,10 @@ impl State {
             Work::Launch(kind, op, extras) => {
                 let mut runs = vec![(extras.workspace, extras.workspace_bytes), (extras.report, 8)];
                 runs.retain(|&(address, _)| address != 0);
-                op.clone().map(|raw, _| runs.push((raw.address, extent(kind, raw))));
+                let mut next = op.first_kind(kind);
+                op.clone().map(|raw, _| {
+                    runs.push((raw.address, extent(std::mem::replace(&mut next, kind), raw)))
+                });
                 runs.into_iter().try_for_each(|run| self.check(Space::Device, run))?;
                 // SAFETY: all its memory is live, and the lock keeps other launches out.
                 std::panic::catch_unwind(|| unsafe { arithmetic::run(kind, &op, extras.report) })

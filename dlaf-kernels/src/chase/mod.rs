@@ -53,6 +53,7 @@ impl Kernels {
         chunks: &mut [&mut [T]],
     ) -> Result<()> {
         let (rows, cols) = band.chunk_dim();
+        assert!(!band.is_whole && band.notes == Band::NOTES);
         assert!(task <= band.chunks() && first_sweep.is_multiple_of(band.sweeps));
         assert_eq!(chunks.len(), usize::from(task > 0) + usize::from(task < band.chunks()));
         assert!(chunks.iter().all(|chunk| chunk.len() == rows * cols));
@@ -97,7 +98,7 @@ macro_rules! in_groups {
 /// `T` is `V::Real` or a pair of them, the processor has `V`, and the job's chunks are whole.
 #[inline(always)]
 pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
-    let (Band { order, width: b, sweeps }, storage) = (job.band, &{ job.storage });
+    let (Band { order, width: b, sweeps, .. }, storage) = (job.band, &{ job.storage });
     let mut scratch = std::mem::take(&mut job.scratch).chunks_exact_mut(room(&job.band));
     let [previous, upper, v0, v1, x0, x1] =
         [(); 6].map(|()| scratch.next().expect("there are six"));

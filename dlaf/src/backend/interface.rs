@@ -1,6 +1,8 @@
 //! What each kind of device does, and the arguments that say it.
 
-use dlaf_kernels::{Blend, Diagonals, Extent, Form, Survey, Sweeps, Total};
+use std::sync::Arc;
+
+use dlaf_kernels::{Band, Blend, Diagonals, Extent, Form, Source, Survey, Sweeps, Target, Total};
 use num_complex::Complex;
 
 use super::mosaic::Pairing;
@@ -72,6 +74,22 @@ pub(crate) trait Backend: Sync {
     /// Adds `Vᴴ·Z`, over this rank's rows, to `sums`. This rank has some of Z.
     fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View);
 
+    /// How it stores a band for bulge chasing, unless that is too wide for it. It may take either of
+    /// two sizes of a task: the columns, and the sweeps.
+    fn band(&self, shape: (usize, usize), task: (usize, usize)) -> Option<Band>;
+
+    /// One of the band's [tasks](Band::tasks) for the sweeps from `first` on, given its chunks.
+    fn chase(&self, call: &Call, band: Band, first_and_task: (usize, usize), chunks: &[Tile]);
+
+    /// What each source counts for in each target, in real numbers.
+    fn coefficients(&self, call: &Call, sources: &Arc<[Source]>, targets: &Arc<[Target]>) -> Tile;
+
+    /// `Y := X` for a real X and a complex Y, neither of which is transposed.
+    fn widen(&self, call: &Call, x: &Tile, y: &Tile);
+
+    /// A tile of strips, for so many rows and columns of eigenvectors.
+    fn strips(&self, call: &Call, dim: (usize, usize)) -> Tile;
+
     /// How many columns of eigenvectors lie side by side in a strip, as one column of their tile.
     fn strip_width(&self, scalar: ScalarType) -> usize;
 
@@ -82,7 +100,7 @@ pub(crate) trait Backend: Sync {
 
     fn copy_from_strips(&self, call: &Call, strips: &Tile, block: &Tile);
 
-    /// Applies the reflectors that are `noted` on the host to strips that have [`Sweeps::rows`].
+    /// Applies the reflectors that are `noted` to strips that have [`Sweeps::rows`].
     fn apply_sweeps(&self, call: &Call, sweeps: &Sweeps, noted: &Tile, strips: &[Tile]);
 }
 

@@ -6,7 +6,7 @@ use super::gpu::MOVING;
 use crate::Result;
 use crate::call::Call;
 use crate::device::Gpu;
-use crate::matrix::{Held, Tile, granted};
+use crate::matrix::{Accesses, Held, Tile, granted};
 use crate::task::{Mode, Priority, Work};
 
 impl Call {
@@ -44,14 +44,24 @@ impl Call {
         copy.t_if(tile.is_transposed())
     }
 
-    /// Has `write` give every entry of a tile, on the host.
-    pub fn write_from_host(&self, tile: &Tile, write: impl FnOnce(&Tile)) {
-        if tile.gpu().is_none() {
-            return write(tile);
-        }
-        let staged = self.on_host().temporary(tile.dim());
-        write(&staged);
-        self.copy(&staged, tile);
+    /// Has a host kernel give every entry of a tile, wherever that is.
+    pub fn write_on_host<A: Accesses>(
+        &self,
+        work: Work,
+        tile: &Tile,
+        inputs: A,
+        kernel: impl FnOnce(&mut A::Held, &mut Held<true>) + Send + 'static,
+    ) {
+        let staged = tile.gpu().map(|gpu| Tile::pinned(gpu, tile.scalar(), tile.dim()));
+        self.compute(
+            work,
+            (inputs, staged.as_ref().unwrap_or(tile).write()),
+            |(inputs, tile), _| {
+                kernel(inputs, tile);
+                Ok(())
+            },
+        );
+        staged.inspect(|staged| self.copy(staged, tile));
     }
 
     /// Has a host kernel change a tile, wherever that is.

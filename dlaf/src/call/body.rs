@@ -124,9 +124,9 @@ impl Call {
         self.device.tuning()
     }
 
-    /// The same call, for work in the real type of its precision.
-    pub fn in_real_numbers(&self) -> Self {
-        Self { scalar: self.scalar.real(), ..self.clone() }
+    /// The same call, for work in another scalar type.
+    pub fn in_scalar(&self, scalar: ScalarType) -> Self {
+        Self { scalar, ..self.clone() }
     }
 
     /// The same call, for copies that checks will read. Like those, they run after a failure too.

@@ -52,7 +52,7 @@ async fn solve<F: Future>(
     let band = grading.band(band, a.rows.len());
 
     let taus = reduction_to_band::reduce(call, a, band).await;
-    let noted = z.as_ref().map(|_| chase::room_for_reflectors(call, a));
+    let noted = z.as_ref().map(|_| chase::room_for_reflectors(call, a, band));
     let t = chase::reduce(call, &uplo.hermitian(a), band, Scaling::NONE, noted.as_ref()).await?;
     let tree =
         tridiagonal::eigenvalues(call, &t, Precision::of(call, grading), z.is_some()).await?;

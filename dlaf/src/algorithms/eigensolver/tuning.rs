@@ -33,10 +33,10 @@ pub(super) fn sizes(call: &Call) -> Sizes {
             chase_columns: 512,
             chase_tasks: 6,
             leaf: 128,
-            sweeps: 96,
+            sweeps: call.tuning().sweeps,
             pass_bytes: 32 << 20,
             halo_cost: 1.0,
-            reflectors: 256,
+            reflectors: call.tuning().reflectors,
         },
         fine => Sizes {
             chase_columns: 8,

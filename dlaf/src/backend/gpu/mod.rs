@@ -1,11 +1,14 @@
 //! The back end of a GPU: each operation is a launch, or a few.
 
 mod launch;
+mod panel;
 mod products;
 mod sweeps;
 
-use dlaf_gpu::{Routine, Side};
-use dlaf_kernels::{Blend, Diagonals, Form, Pivots, Survey, Sweeps, Total};
+use std::sync::Arc;
+
+use dlaf_gpu::{Routine, Side, WIDEST};
+use dlaf_kernels::{Band, Blend, Diagonals, Form, Pivots, Source, Survey, Sweeps, Target, Total};
 pub(super) use launch::MOVING;
 use launch::operand;
 use num_complex::Complex;
@@ -140,14 +143,7 @@ impl Backend for Gpu {
     }
 
     fn geqrt(&self, call: &Call, a: &Tile, t: &Tile) {
-        let ((rows, cols), order) = (a.dim(), t.dim().0);
-        call.fill(0.0, t, Diagonals::ALL);
-        let work = TaskKind::Geqrt.at(Critical).product(a.scalar(), 1.0, [rows, cols, order]);
-        call.launch(work, Routine::Geqrf { a: a.clone(), taus: t.clone() });
-        let v = call.temporary((rows, order));
-        call.copy(&a.clone().cols(0..order), &v);
-        call.make_unit_lower(&v.clone().rows(0..order), 0);
-        call.larft(&call.gram(&v), t);
+        panel::geqrt(call, a, t);
     }
 
     fn update(&self, call: &Call, update: Update) {
@@ -162,6 +158,42 @@ impl Backend for Gpu {
         let (v, sums) = (v.view.piece(call, 0..z.rows.len()).t(), sums.joined());
         let (z, sums) = (z.piece(call, 0..z.rows.len()), sums.expect("it is one temporary"));
         call.gemm(Bulk, (1.0, (&v, true), (&z, false)), (1.0, &sums));
+    }
+
+    fn band(&self, (order, width): (usize, usize), (_, sweeps): (usize, usize)) -> Option<Band> {
+        Some(Band::whole(order, width, sweeps)).filter(|band| band.width <= WIDEST)
+    }
+
+    fn chase(&self, call: &Call, band: Band, (first, _): (usize, usize), chunks: &[Tile]) {
+        let sizes = [band.sweeps, band.order - first, band.width];
+        let op = Routine::Chase { band: chunks[0].clone(), width: band.width, first };
+        call.launch(TaskKind::Chase.at(Critical).product(call.scalar(), 6.0, sizes), op);
+    }
+
+    fn coefficients(&self, call: &Call, sources: &Arc<[Source]>, targets: &Arc<[Target]>) -> Tile {
+        let (y, in_f64) =
+            (call.temporary((sources.len(), targets.len())), call.in_scalar(ScalarType::F64));
+        let table = in_f64.temporary((5, sources.len() + targets.len()));
+        let (sources, targets) = (Arc::clone(sources), Arc::clone(targets));
+        in_f64.write_on_host(TaskKind::Secular.at(Critical), &table, (), move |(), table| {
+            let words = sources.iter().map(|x| x.words()).chain(targets.iter().map(|x| x.words()));
+            table
+                .slice_mut()
+                .iter_mut()
+                .zip(words.flatten())
+                .for_each(|(entry, word)| *entry = word);
+        });
+        call.launch(TaskKind::Secular.at(Critical), Routine::Coefficients { table, y: y.clone() });
+        y
+    }
+
+    fn widen(&self, call: &Call, x: &Tile, y: &Tile) {
+        call.launch(MOVING, Routine::Widen { x: x.clone(), y: y.clone() });
+    }
+
+    /// Each row is one run of memory, and starts on a cache line.
+    fn strips(&self, call: &Call, (rows, cols): (usize, usize)) -> Tile {
+        call.temporary((cols.next_multiple_of(32), rows)).rows(0..cols).t()
     }
 
     fn strip_width(&self, _: ScalarType) -> usize {

@@ -2,7 +2,11 @@
 
 mod products;
 
-use dlaf_kernels::{self as kernel, Blend, Diagonals, Form, Operand, Survey, Sweeps, Total};
+use std::sync::Arc;
+
+use dlaf_kernels::{
+    self as kernel, Band, Blend, Diagonals, Form, Operand, Source, Survey, Sweeps, Target, Total,
+};
 use num_complex::Complex;
 
 use super::interface::{Backend, Entries, Judge, Term, Update};
@@ -148,6 +152,46 @@ impl Backend for Host {
 
     fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View) {
         products::add_adjoint_product(call, v, z, sums);
+    }
+
+    fn band(&self, (order, width): (usize, usize), (columns, _): (usize, usize)) -> Option<Band> {
+        Some(Band::new(order, width, columns))
+    }
+
+    fn chase(&self, call: &Call, band: Band, first_and_task: (usize, usize), chunks: &[Tile]) {
+        let accesses: Vec<_> = chunks.iter().map(Tile::write).collect();
+        let (scalar, sizes) = (call.scalar(), [band.sweeps, band.chunk_dim().1, band.width]);
+        let work = TaskKind::Chase.at(Bulk).product(scalar, 6.0, sizes);
+        call.compute(work, accesses, move |chunks, kernels| {
+            typed!(scalar, T => {
+                let mut chunks: Vec<_> = chunks.iter_mut().map(|chunk| chunk.slice_mut::<T>()).collect();
+                Ok(kernels.chase(band, first_and_task, &mut chunks)?)
+            })
+        });
+    }
+
+    fn coefficients(&self, call: &Call, sources: &Arc<[Source]>, targets: &Arc<[Target]>) -> Tile {
+        let y = call.temporary((sources.len(), targets.len()));
+        let (sources, targets) = (Arc::clone(sources), Arc::clone(targets));
+        call.compute(TaskKind::Secular.at(Bulk), y.write(), move |y, kernels| {
+            typed!(real y.scalar(), R => kernels.coefficients::<R>(&sources, &targets, y.slice_mut()));
+            Ok(())
+        });
+        y
+    }
+
+    fn widen(&self, call: &Call, x: &Tile, y: &Tile) {
+        call.compute(TaskKind::Copy.at(Bulk), (x.read(), y.write()), |(x, y), _| {
+            typed!(real x.scalar(), R => {
+                y.block_mut::<Complex<R>>().zip_mut_with(&x.block::<R>(), |y, &x| *y = x.into());
+            });
+            Ok(())
+        });
+    }
+
+    fn strips(&self, call: &Call, (rows, cols): (usize, usize)) -> Tile {
+        let width = self.strip_width(call.scalar());
+        call.zeros((rows * width, cols.div_ceil(width)))
     }
 
     fn strip_width(&self, scalar: ScalarType) -> usize {

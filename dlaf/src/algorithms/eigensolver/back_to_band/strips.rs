@@ -12,9 +12,6 @@ use crate::call::Call;
 use crate::matrix::{Axis, Span, Tile};
 use crate::ops::{View, copy};
 
-/// About what a rank converts at a time.
-const CHUNK_BYTES: usize = 2 << 20;
-
 /// A few rows: a plain temporary in the same distribution, and each piece of it beside its strips.
 type Chunk = (Range<usize>, View, Vec<(Tile, Tile)>);
 
@@ -30,8 +27,7 @@ pub(super) struct Strips {
 impl Strips {
     /// For `dim` entries on so many process rows, with a halo of up to `halo` rows.
     pub fn new(call: &Call, (n, count): (usize, usize), process_rows: usize, halo: usize) -> Self {
-        let ((down, across), width) =
-            (call.lines(process_rows), call.backend().strip_width(call.scalar()));
+        let (down, across) = call.lines(process_rows);
         // The last rows meet most sweeps. With two blocks each, the process rows share that evenly enough.
         let height = if process_rows == 1 { n } else { n.div_ceil(2 * process_rows).max(halo) };
         let rows = Axis::cyclic(n, height, 0, down);
@@ -42,10 +38,7 @@ impl Strips {
             (0..mine).step_by(most).map(|first| first..mine.min(first + most)).collect();
         let block = |i: Span| {
             let height = i.len() + halo.min(n - i.end);
-            pieces
-                .iter()
-                .map(|piece| call.zeros((height * width, piece.len().div_ceil(width))))
-                .collect()
+            pieces.iter().map(|piece| call.backend().strips(call, (height, piece.len()))).collect()
         };
         Self { rows, cols, tiles: rows.local().map(block).collect(), pieces }
     }
@@ -55,7 +48,7 @@ impl Strips {
     }
 
     fn chunks(&self, call: &Call) -> impl Iterator<Item = Chunk> {
-        let height = (CHUNK_BYTES / call.scalar().bytes() / self.cols.block).max(32);
+        let height = (call.tuning().strip_bytes / call.scalar().bytes() / self.cols.block).max(32);
         let cut = move |block: Span| {
             block.range().step_by(height).map(move |top| (block, top..block.end.min(top + height)))
         };
@@ -103,8 +96,7 @@ impl Strips {
         let (rows, owner) = (sweeps.rows(), self.rows.owner(block.tile));
         let window = self.rows.part(rows.clone()).in_one_tile(self.rows.line, owner);
         let window = View::from_tiles(window, self.cols, |_, _| None);
-        let noted =
-            noted.part(rows.clone(), sweeps.sweeps.clone()).beside(&call.on_host(), &window);
+        let noted = noted.part(rows.clone(), sweeps.sweeps.clone()).beside(call, &window);
 
         let halo = block.end..rows.end.max(block.end);
         self.move_rows(call, &halo, (block.tile + 1, block.tile));

@@ -13,7 +13,7 @@ use crate::matrix::Tile;
 use crate::ops::{Multiplicand, Scaling, View, copy};
 use crate::scalar::typed;
 use crate::task::TaskKind;
-use crate::task::Urgency::{Bulk, Critical};
+use crate::task::Urgency::Critical;
 
 /// A rectangle that is gathered brings along what lies beside the band, so they are narrow.
 const GATHERED_COLUMNS: usize = 128;
@@ -51,18 +51,17 @@ impl Chunks {
         for first in columns.clone().step_by(most) {
             let cols = first..columns.end.min(first + most);
             let rows = first..order.min(cols.end + width);
-            let rectangle = || call.temporary((rows.len(), cols.len()));
+            let rectangle = || call.on_host().temporary((rows.len(), cols.len()));
             let gathered =
                 View::on_rank(call, self.ranks[chunk], (rows.clone(), cols.clone()), rectangle);
             copy(call, &a.view.part(rows, cols), &gathered);
             let Some((from, to)) = gathered.only_tile().zip(self.tiles[chunk].clone()) else {
                 continue;
             };
-            let to = to.cols(first - columns.start..first - columns.start + from.dim().1);
-            let (band, conjugate) = (self.band, a.conjugate);
-            call.compute(TaskKind::Copy.at(Critical), (from.read(), to.write()), move |(from, to), _| {
+            let (band, conjugate, left) = (self.band, a.conjugate, first - columns.start);
+            let to = to.part(band.notes..band.notes + width + 1, left..left + from.dim().1);
+            call.write_on_host(TaskKind::Copy.at(Critical), &to, from.read(), move |from, to| {
                 typed!(to.scalar(), T => band.load(factor, Operand::new(from.block::<T>(), conjugate), to.block_mut()));
-                Ok(())
             });
         }
     }
@@ -79,14 +78,8 @@ impl Chunks {
             }
         }
         if rank == call.rank() {
-            let accesses: Vec<_> = self.tiles[needed].iter().flatten().map(Tile::write).collect();
-            let (scalar, sizes) = (call.scalar(), [band.sweeps, band.chunk_dim().1, band.width]);
-            call.compute(TaskKind::Chase.at(Bulk).product(scalar, 6.0, sizes), accesses, move |chunks, kernels| {
-                typed!(scalar, T => {
-                    let mut chunks: Vec<_> = chunks.iter_mut().map(|chunk| chunk.slice_mut::<T>()).collect();
-                    Ok(kernels.chase(band, (first_sweep, task), &mut chunks)?)
-                })
-            });
+            let chunks: Vec<_> = self.tiles[needed].iter().flatten().cloned().collect();
+            call.backend().chase(call, band, (first_sweep, task), &chunks);
         }
     }
 
@@ -112,9 +105,10 @@ impl Chunks {
             self.tiles.into_iter().enumerate().filter_map(|(chunk, tile)| Some((chunk, tile?)))
         {
             let (share, columns) = (both.share(), self.band.columns_of(chunk));
+            let tile = call.on_host().here(tile.rows(self.band.notes..self.band.notes + 2));
             call.compute(TaskKind::Copy.at(Critical), tile.read(), move |tile, _| {
                 let entry = |below: usize, j: usize| {
-                    typed!(tile.scalar(), T => tile.block::<T>()[(Band::NOTES + below, j)].to_complex().re)
+                    typed!(tile.scalar(), T => tile.block::<T>()[(below, j)].to_complex().re)
                 };
                 share.add(|both| {
                     for (j, column) in columns.enumerate() {

@@ -2,7 +2,7 @@
 //!
 //! The band is gathered into chunks of columns, and [bulge chasing](dlaf_kernels::Band) runs over
 //! them in tasks on two neighbours each. Tasks of different sweeps overlap like a pipeline, on a
-//! rank's workers and across ranks.
+//! rank's workers and across ranks. A GPU has the band in one chunk, and overlaps the sweeps itself.
 
 mod chunks;
 
@@ -132,13 +132,24 @@ fn start(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, band: usize) -> (Source, An
 
 fn reflector_axes(scalar: ScalarType, rows: Axis, cols: Axis) -> (Axis, Axis) {
     let block = (Device::HOST.tuning().block)(scalar, rows.len(), rows.line.len);
-    (rows.in_blocks(block), cols.in_blocks(3 * Band::NOTES))
+    (rows.in_blocks(block), cols.in_blocks(Device::HOST.tuning().sweeps))
 }
 
-/// Only the tiles of its lower triangle will take memory.
-pub(super) fn room_for_reflectors(call: &Call, a: &View) -> View {
-    let ((rows, cols), host) = (reflector_axes(call.scalar(), a.rows, a.cols), call.on_host());
-    View::from_tiles(rows, cols, |i, j| Some(host.zeros((i.len(), j.len()))))
+/// Only the tiles of its lower triangle will take memory, and only reflectors are read from it.
+pub(super) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
+    let (call, _) = chaser(call, a.rows.len(), width);
+    let (rows, cols) =
+        (a.rows.in_blocks(a.fast_block(&call)), a.cols.in_blocks(call.tuning().sweeps));
+    View::from_tiles(rows, cols, |i, j| Some(call.temporary((i.len(), j.len()))))
+}
+
+/// Where a band is chased, and how it is stored there. The host takes what a GPU does not.
+fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band) {
+    let on = |call: Call| {
+        let task = (sizes(&call).chase_columns, sizes(&call).sweeps);
+        call.backend().band((order, width), task).map(|band| (call, band))
+    };
+    on(call.clone()).or_else(|| on(call.on_host())).expect("the host takes any band")
 }
 
 /// Reduces the band of a lower triangle, with its entries scaled meanwhile.
@@ -150,22 +161,19 @@ pub(super) async fn reduce(
     noted: Option<&View>,
 ) -> Option<TwoDiagonals> {
     call.begin_stage("band_to_tridiag");
-    let (call, order) = (&call.on_host(), a.view.rows.len());
-    let band = Band::new(order, width, sizes(call).chase_columns);
+    let (ref call, band) = chaser(call, a.view.rows.len(), width);
     let mut chunks = Chunks::new(call, band);
     for chunk in 0..band.chunks() {
         call.next_step().await;
         chunks.load(call, chunk, a, scaling);
     }
 
-    let sweeps = order.saturating_sub(1);
-    for first in (0..sweeps).step_by(Band::NOTES) {
+    let sweeps = band.order.saturating_sub(1);
+    for first in (0..sweeps).step_by(band.notes) {
         call.next_step().await;
-        let block = first..sweeps.min(first + Band::NOTES);
+        let block = first..sweeps.min(first + band.notes);
         for first in block.clone().step_by(band.sweeps) {
-            for task in (0..=band.chunks()).filter(|&task| band.has_steps(first, task)) {
-                chunks.chase(call, first, task);
-            }
+            band.tasks(first).for_each(|task| chunks.chase(call, first, task));
         }
         noted.inspect(|noted| chunks.hand_over_notes(call, &block, noted));
     }

@@ -8,13 +8,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dlaf_kernels::block_in;
-use ndarray::{ArrayViewMut2, Zip};
-use num_complex::Complex;
+use dlaf_kernels::{Root, Source, Target, block_in};
+use ndarray::Zip;
 
 use super::deflation::Column;
 use super::values::{Merge, Tree};
-use crate::Scalar;
 use crate::call::Call;
 use crate::matrix::{Axis, Holder, Span};
 use crate::ops::{Diagonals, Next, Prepared, View, copy};
@@ -38,22 +36,13 @@ pub(in crate::algorithms::eigensolver) async fn eigenvectors(
     if !call.scalar().is_complex() {
         return real_eigenvectors(call, tree, wanted, z).await;
     }
-    let (host, in_reals) = (call.on_host(), call.in_real_numbers());
+    let in_reals = call.in_scalar(call.scalar().real());
     let parts = View::temporary(&in_reals, z.rows, z.cols);
     real_eigenvectors(&in_reals, tree, wanted, &parts).await;
     for j in z.cols.local() {
         call.next_step().await;
         for (i, j, part) in parts.in_cols(j.counted_from(z.cols.start)).tiles() {
-            call.write_from_host(&z.tile(i, j), |complex| {
-                let accesses = (in_reals.on_host().here(part).read(), complex.write());
-                host.compute(TaskKind::Copy.at(Bulk), accesses, |(part, complex), _| {
-                    typed!(real part.scalar(), R => {
-                        let mut complex = complex.block_mut::<Complex<R>>();
-                        complex.zip_mut_with(&part.block::<R>(), |complex, &part| *complex = part.into());
-                    });
-                    Ok(())
-                });
-            });
+            call.backend().widen(call, &part, &z.tile(i, j));
         }
     }
 }
@@ -106,9 +95,9 @@ async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &Vi
 
 /// How this rank makes its columns of one merge.
 struct Plan {
-    merge: Arc<Merge>,
-    /// Each input's place among the links of the chains, if it was not kept as it is.
-    links: Arc<Vec<Option<usize>>>,
+    /// The merge's first row in the whole matrix.
+    first: usize,
+    sources: Vec<Source>,
     tiles: Vec<Arc<TileColumn>>,
     /// Where a product is cheaper than many small copies, all columns count as dense.
     all_dense: bool,
@@ -118,7 +107,7 @@ struct TileColumn {
     span: Span,
     /// The merge's column in each place, while the dense ones come first, and its place afterwards.
     places: Vec<(usize, usize)>,
-    dense: usize,
+    dense: Arc<[Target]>,
     /// The terms of the others: an input, a place, and a factor.
     terms: Vec<(usize, usize, f64)>,
 }
@@ -126,8 +115,6 @@ struct TileColumn {
 impl Plan {
     fn new(call: &Call, merge: Merge, result: &View, wanted: Range<usize>) -> Self {
         let (all_dense, chains) = (call.tuning().prefers_products, &merge.deflation.links);
-        let mut links = vec![None; merge.columns.len()];
-        chains.iter().enumerate().for_each(|(place, link)| links[link.input] = Some(place));
         let is_sparse = |column: usize| match &merge.columns[column] {
             Column::Root(_) => false,
             Column::Kept(_) => !all_dense,
@@ -153,10 +140,11 @@ impl Plan {
                     Column::Root(_) => unreachable!("it is dense"),
                 }
             }
+            let dense = places[..dense].iter().map(|&(column, _)| target(&merge, column)).collect();
             Arc::new(TileColumn { span, places, dense, terms })
         };
         let tiles = result.cols.local().map(tile).collect();
-        Self { merge: Arc::new(merge), links: Arc::new(links), tiles, all_dense }
+        Self { first: merge.deflation.range.start, sources: sources(&merge), tiles, all_dense }
     }
 
     /// Makes the rows of the result that one half has.
@@ -166,7 +154,7 @@ impl Plan {
             call.next_step().await;
             let panel = half.in_cols(k.counted_from(half.cols.start)).beside(call, result);
             if result.tiles().next().is_some() {
-                let inputs = k.counted_from(self.merge.deflation.range.start);
+                let inputs = k.counted_from(self.first);
                 self.add_dense(call, &panel, inputs.clone(), result);
                 self.add_sparse(call, &panel, inputs, result);
             }
@@ -195,9 +183,11 @@ impl Plan {
     }
 
     fn add_dense(&self, call: &Call, panel: &View, inputs: Range<usize>, result: &View) {
-        let used: Arc<[usize]> =
-            inputs.clone().filter(|&input| self.all_dense || self.links[input].is_some()).collect();
-        if used.is_empty() || self.tiles.iter().all(|column| column.dense == 0) {
+        let used: Arc<[usize]> = inputs
+            .clone()
+            .filter(|&input| self.all_dense || self.sources[input].place >= 0.0)
+            .collect();
+        if used.is_empty() || self.tiles.iter().all(|column| column.dense.is_empty()) {
             return;
         }
         let depth = Axis::uncut(used.len(), Holder::All, panel.cols.line);
@@ -218,31 +208,14 @@ impl Plan {
             });
             Some(some)
         });
-        let (mut left, host) = (Prepared::new(left.into()), call.on_host());
-        for column in self.tiles.iter().filter(|column| column.dense > 0) {
+        let sources = used.iter().map(|&input| self.sources[input]).collect();
+        let mut left = Prepared::new(left.into());
+        for column in self.tiles.iter().filter(|column| !column.dense.is_empty()) {
             let first = column.span.start - result.cols.start;
-            let result = result.in_cols(first..first + column.dense);
-            let right = View::from_tiles(
-                Axis { line: result.rows.line, ..depth },
-                result.cols,
-                |_, _| {
-                    let right = host.temporary((used.len(), column.dense));
-                    let (merge, links, used, column) = (
-                        Arc::clone(&self.merge),
-                        Arc::clone(&self.links),
-                        Arc::clone(&used),
-                        Arc::clone(column),
-                    );
-                    host.compute(TaskKind::Secular.at(Bulk), right.write(), move |right, kernels| {
-                        typed!(real right.scalar(), R => kernels.vectorized(
-                            #[inline(always)]
-                            || coefficients::<R>(&merge, &used, &links, &column.places, right.block_mut()),
-                        ));
-                        Ok(())
-                    });
-                    Some(call.here(right))
-                },
-            );
+            let result = result.in_cols(first..first + column.dense.len());
+            let right = |_, _| Some(call.backend().coefficients(call, &sources, &column.dense));
+            let right =
+                View::from_tiles(Axis { line: result.rows.line, ..depth }, result.cols, right);
             left.gemm(call, 1.0, &right.into(), &result, Next::Nothing);
         }
     }
@@ -277,45 +250,36 @@ impl Plan {
     }
 }
 
-/// What some inputs count for in some columns.
-#[inline(always)]
-fn coefficients<R: Scalar>(
-    merge: &Merge,
-    inputs: &[usize],
-    places: &[Option<usize>],
-    columns: &[(usize, usize)],
-    mut out: ArrayViewMut2<R>,
-) {
-    let chains = &merge.deflation;
-    let fraction = |&input: &usize| match places[input].map(|place| chains.links[place]) {
-        Some(link) => {
-            (link.z / chains.lengths[link.pole] * merge.z[link.pole], chains.poles[link.pole])
+/// The inputs of a merge. Those of the chains have the places of their links, and the others have
+/// negative ones.
+fn sources(Merge { deflation, z, columns, .. }: &Merge) -> Vec<Source> {
+    let kept =
+        |input| Source { numerator: 0.0, pole: f64::INFINITY, place: place_of_kept(input), z: 0.0 };
+    let mut sources: Vec<_> = (0..columns.len()).map(kept).collect();
+    for (place, link) in deflation.links.iter().enumerate() {
+        let numerator = link.z / deflation.lengths[link.pole] * z[link.pole];
+        sources[link.input] =
+            Source { numerator, pole: deflation.poles[link.pole], place: place as f64, z: link.z };
+    }
+    sources
+}
+
+fn place_of_kept(input: usize) -> f64 {
+    -1.0 - input as f64
+}
+
+fn target(merge: &Merge, column: usize) -> Target {
+    match merge.columns[column] {
+        Column::Root(j) => {
+            let Root { pole, offset } = merge.roots[j];
+            Target::Root { pole, offset, scale: merge.scales[j] }
         }
-        None => (0.0, f64::INFINITY),
-    };
-    let (numerators, poles): (Vec<_>, Vec<_>) = inputs.iter().map(fraction).unzip();
-    for (out, &(column, _)) in out.columns_mut().into_iter().zip(columns) {
-        let out = out.into_slice().expect("the tile is column-major");
-        match merge.columns[column] {
-            Column::Root(j) => {
-                let (root, scale) = (merge.roots[j], merge.scales[j]);
-                for (out, (numerator, &pole)) in out.iter_mut().zip(numerators.iter().zip(&poles)) {
-                    *out = real(numerator / root.distance_to(pole) * scale);
-                }
-            }
-            Column::Kept(kept) => out
-                .iter_mut()
-                .zip(inputs)
-                .for_each(|(out, &input)| *out = real(f64::from(u8::from(input == kept)))),
-            Column::Rotated { ref links, shared, own } => {
-                for (out, &input) in out.iter_mut().zip(inputs) {
-                    *out = real(match places[input] {
-                        Some(place) if links.contains(&place) => shared * chains.links[place].z,
-                        Some(place) if place == links.end => own,
-                        _ => 0.0,
-                    });
-                }
-            }
+        Column::Kept(input) => {
+            let place = place_of_kept(input);
+            Target::Deflated { first: place, last: place, shared: 0.0, own: 1.0 }
+        }
+        Column::Rotated { ref links, shared, own } => {
+            Target::Deflated { first: links.start as f64, last: links.end as f64, shared, own }
         }
     }
 }

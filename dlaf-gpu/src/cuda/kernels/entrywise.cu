@@ -1,61 +1,33 @@
-// The operations that cuBLAS lacks. op.rs says what each one does, and kernels.rs launches them.
-//
-// NVRTC compiles this when a device is opened, perhaps on a node without CUDA's headers, so it
-// includes none. Every kernel is correct on a grid of any size.
+// The operations on single entries that cuBLAS lacks. Each is right on a grid of any size.
 
-typedef long long Index;
-typedef unsigned long long Word;
+// A block works on one TILE x TILE part at a time.
+constexpr int TILE = LANES, LINES = WARPS;
 
-// A thread block is TILE x LINES threads, and works on one TILE x TILE part at a time.
-constexpr int TILE = 32, LINES = 8, THREADS = TILE * LINES;
-
-struct alignas(8) ComplexF32 { float re, im; };
-struct alignas(16) ComplexF64 { double re, im; };
-
-// The same as `Arguments` in kernels.rs. All fields have 8 bytes, so neither side pads.
-struct Arguments {
+struct Entrywise {
     Index rows, cols;   // of Y, and of X as it is read
     Index first, last;  // the entries (i, j) that count have first <= i - j <= last
-    Word x, y, report;
-    Index x_stride, y_stride;
+    Word x, x_stride, y, y_stride, report;
     Index transposed, conjugate, real_edge, squares, largest;
     double alpha_re, alpha_im, beta_re, beta_im;
 };
-
-template <class T> __device__ inline double real(T x) { return x.re; }
-template <class T> __device__ inline double imag(T x) { return x.im; }
-__device__ inline double real(float x) { return x; }
-__device__ inline double imag(float) { return 0; }
-__device__ inline double real(double x) { return x; }
-__device__ inline double imag(double) { return 0; }
-
-template <class T> __device__ inline void set(T& x, double re, double im) { x.re = re, x.im = im; }
-__device__ inline void set(float& x, double re, double) { x = re; }
-__device__ inline void set(double& x, double re, double) { x = re; }
-
-template <class T> __device__ inline void negate_imag(T& x) { x.im = -x.im; }
-__device__ inline void negate_imag(float&) {}
-__device__ inline void negate_imag(double&) {}
 
 __device__ inline Word bits_of_magnitude(double x) { return Word(__double_as_longlong(x)) << 1 >> 1; }
 __device__ inline bool is_finite(double x) { return bits_of_magnitude(x) >> 52 != 0x7ff; }
 __device__ inline void raise_to(Word& most, Word word) { most = word > most ? word : most; }
 
-__device__ inline int thread_number() { return threadIdx.x + TILE * threadIdx.y; }
-
-__device__ inline bool counts(const Arguments& a, Index i, Index j) {
+__device__ inline bool counts(const Entrywise& a, Index i, Index j) {
     return i < a.rows && j < a.cols && a.first <= i - j && i - j <= a.last;
 }
 
 // Whether nothing counts in the part that starts at (i, j). A block's threads agree on this.
-__device__ inline bool misses(const Arguments& a, Index i, Index j) {
+__device__ inline bool misses(const Entrywise& a, Index i, Index j) {
     return i - j + TILE <= a.first || i - j - TILE >= a.last;
 }
 
 // Calls `visit(i, j, entry)` for this thread's entries of X in the part that starts at (top, left).
 // Neighbouring threads read neighbouring addresses, whether or not X is transposed.
-template <class T, class Visit>
-__device__ inline void read_part(const Arguments& a, Index top, Index left, Visit visit) {
+template <class Visit>
+__device__ inline void read_part(const Entrywise& a, Index top, Index left, Visit visit) {
     const T* x = reinterpret_cast<const T*>(a.x);
     for (int line = threadIdx.y; line < TILE; line += LINES) {
         const Index i = top + (a.transposed ? line : threadIdx.x);
@@ -65,20 +37,20 @@ __device__ inline void read_part(const Arguments& a, Index top, Index left, Visi
 }
 
 // Calls `visit(top, left)` for each part that falls to this block.
-template <class Visit> __device__ inline void for_parts(const Arguments& a, Visit visit) {
+template <class Visit> __device__ inline void for_parts(const Entrywise& a, Visit visit) {
     for (Index left = Index(blockIdx.y) * TILE; left < a.cols; left += Index(gridDim.y) * TILE)
         for (Index top = Index(blockIdx.x) * TILE; top < a.rows; top += Index(gridDim.x) * TILE)
             if (!misses(a, top, left)) visit(top, left);
 }
 
-template <class T> __device__ inline ComplexF64 times(double re, double im, T x) {
+__device__ inline ComplexF64 times(double re, double im, T x) {
     if (im == 0) return {re * real(x), re * imag(x)};
     return {re * real(x) - im * imag(x), re * imag(x) + im * real(x)};
 }
 
-template <class T> __device__ inline void update(const Arguments& a, T x, T& y) {
+__device__ inline void update(const Entrywise& a, T x, T& y) {
     const bool with_x = a.alpha_re != 0 || a.alpha_im != 0, with_y = a.beta_re != 0 || a.beta_im != 0;
-    if (a.conjugate) negate_imag(x);
+    if (a.conjugate) x = conj(x);
     // Arithmetic, and even a change of precision, may alter the bits of a NaN.
     if (!with_y && a.alpha_re == 1 && a.alpha_im == 0) {
         y = x;
@@ -93,14 +65,14 @@ template <class T> __device__ inline void update(const Arguments& a, T x, T& y) 
     }
 }
 
-template <class T> __device__ void combine(const Arguments& a) {
+KERNEL(combine, Entrywise) {
     // The extra column spreads each row over all banks.
     __shared__ T turned[TILE][TILE + 1];
     const T* x = reinterpret_cast<const T*>(a.x);
     T* y = reinterpret_cast<T*>(a.y);
     for_parts(a, [&](Index top, Index left) {
         if (a.transposed) {
-            read_part<T>(a, top, left, [&](Index i, Index j, T entry) { turned[j - left][i - top] = entry; });
+            read_part(a, top, left, [&](Index i, Index j, T entry) { turned[j - left][i - top] = entry; });
             __syncthreads();
         }
         for (int line = threadIdx.y; line < TILE; line += LINES) {
@@ -116,18 +88,18 @@ template <class T> __device__ void combine(const Arguments& a) {
     });
 }
 
-template <class T> __device__ void real_diagonal(const Arguments& a) {
+KERNEL(real_diagonal, Entrywise) {
     T* y = reinterpret_cast<T*>(a.y);
     const Index step = Index(gridDim.x) * THREADS;
     for (Index i = Index(blockIdx.x) * THREADS + thread_number(); i < a.rows && i < a.cols; i += step)
-        y[i + i * a.y_stride].im = 0;
+        reinterpret_cast<Real*>(y + i + i * a.y_stride)[1] = 0;
 }
 
-template <class T> __device__ void survey(const Arguments& a) {
+KERNEL(survey, Entrywise) {
     __shared__ Word found[4][THREADS];
     Word own[4] = {0, 0, 0, 0};
     for_parts(a, [&](Index top, Index left) {
-        read_part<T>(a, top, left, [&](Index i, Index j, T entry) {
+        read_part(a, top, left, [&](Index i, Index j, T entry) {
             const bool on_edge = i - j == a.first;
             const double re = real(entry), im = on_edge && a.real_edge ? 0 : imag(entry);
             const Word position = ~(Word(j) << 32 | Word(i));
@@ -151,7 +123,7 @@ template <class T> __device__ void survey(const Arguments& a) {
 }
 
 // All threads make the terms, and then one for each column adds them in the order of the rows.
-template <class T> __device__ void column_sums(const Arguments& a) {
+KERNEL(column_sums, Entrywise) {
     __shared__ double terms[TILE][TILE + 1];
     const bool adds = threadIdx.y == 0;
     for (Index left = Index(blockIdx.x) * TILE; left < a.cols; left += Index(gridDim.x) * TILE) {
@@ -159,7 +131,7 @@ template <class T> __device__ void column_sums(const Arguments& a) {
         double sum = 0;
         for (Index top = 0; top < a.rows; top += TILE) {
             if (misses(a, top, left)) continue;
-            read_part<T>(a, top, left, [&](Index i, Index j, T entry) {
+            read_part(a, top, left, [&](Index i, Index j, T entry) {
                 const double re = a.alpha_re * real(entry);
                 const double im = a.alpha_re * (i - j == a.first && a.real_edge ? 0 : imag(entry));
                 // `hypot` would hide a NaN beside an infinity.
@@ -177,13 +149,3 @@ template <class T> __device__ void column_sums(const Arguments& a) {
         if (adds && column < a.cols) reinterpret_cast<double*>(a.report)[column] = sum;
     }
 }
-
-#define KERNEL(name, letter, T) \
-    extern "C" __global__ void __launch_bounds__(THREADS) name##_##letter(const Arguments a) { name<T>(a); }
-#define REAL(name) KERNEL(name, s, float) KERNEL(name, d, double)
-#define COMPLEX(name) KERNEL(name, c, ComplexF32) KERNEL(name, z, ComplexF64)
-
-REAL(combine) COMPLEX(combine)
-REAL(survey) COMPLEX(survey)
-REAL(column_sums) COMPLEX(column_sums)
-COMPLEX(real_diagonal)
