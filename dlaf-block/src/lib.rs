@@ -4,8 +4,10 @@
 
 mod diagonals;
 mod merge;
+mod stairs;
 mod survey;
 
 pub use diagonals::Diagonals;
 pub use merge::{Source, Target};
+pub use stairs::{Cycle, Stairs};
 pub use survey::{Survey, Total};

@@ -1,6 +1,6 @@
 //! What a device can do with dense, column-major blocks.
 
-use dlaf_block::{Diagonals, Total};
+use dlaf_block::{Diagonals, Stairs, Total};
 use num_complex::Complex;
 
 /// The widest panel or band that a device takes in one launch.
@@ -94,6 +94,9 @@ pub enum Routine<B> {
     ColumnSums { x: Operand<B>, within: Diagonals, real_edge: bool, scale: f64, total: Total },
     /// `C := alpha·A·B + beta·C`
     Gemm { alpha: f64, a: Operand<B>, b: Operand<B>, beta: f64, c: B },
+    /// `C := A·B`, or `C += A·B` if it `adds`, for a narrow B. A counts as zero but for the entries
+    /// `within`. Either may be conjugated without being transposed.
+    Stairs { a: Operand<B>, within: Stairs, b: Operand<B>, adds: bool, c: B },
     /// `C += alpha·A·Bᴴ`, or `alpha·Aᴴ·B` if `adjoint`, in one triangle. The product is Hermitian.
     /// The imaginary parts of the diagonal are cleared.
     Herkx { alpha: f64, a: B, b: B, adjoint: bool, c: B, triangle: Uplo },
@@ -141,6 +144,7 @@ impl<B> Routine<B> {
             Self::Survey { .. } => "survey",
             Self::ColumnSums { .. } => "column_sums",
             Self::Gemm { .. } => "gemm",
+            Self::Stairs { .. } => "stairs",
             Self::Herkx { .. } => "herkx",
             Self::Trsm { .. } => "trsm",
             Self::Potrf { .. } => "potrf",
@@ -188,6 +192,9 @@ impl<B> Routine<B> {
             }
             Self::Gemm { alpha, a, b, beta, c } => {
                 Routine::Gemm { alpha, a: a.map(f), b: b.map(f), beta, c: f(c, true) }
+            }
+            Self::Stairs { a, within, b, adds, c } => {
+                Routine::Stairs { a: a.map(f), within, b: b.map(f), adds, c: f(c, true) }
             }
             Self::Herkx { alpha, a, b, adjoint, c, triangle } => Routine::Herkx {
                 alpha,

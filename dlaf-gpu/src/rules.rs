@@ -56,6 +56,9 @@ pub(crate) fn check_operation(op: &Routine<Block>) -> Result<()> {
         {
             refuse("its diagonals are out of range")
         }
+        Routine::Stairs { within, .. } if !(within.rows.is_valid() && within.cols.is_valid()) => {
+            refuse("its stairs are out of range")
+        }
         _ => Ok(()),
     }
 }
@@ -71,7 +74,7 @@ fn sizes_fit(op: &Routine<Block>) -> bool {
     match op {
         Routine::RealDiagonal { .. } | Routine::Survey { .. } | Routine::ColumnSums { .. } => true,
         Routine::Combine { x, y, .. } => x.as_ref().is_none_or(|x| dim_as_read(x) == y.dim()),
-        Routine::Gemm { a, b, c, .. } => {
+        Routine::Gemm { a, b, c, .. } | Routine::Stairs { a, b, c, .. } => {
             let ((rows, cols), depth) = (c.dim(), dim_as_read(a).1);
             dim_as_read(a) == (rows, depth) && dim_as_read(b) == (depth, cols)
         }

@@ -30,7 +30,7 @@ mod tests;
 pub use blas_buffers::secure_blas_buffers;
 pub use blas_threads::SerialBlas;
 pub use chase::Band;
-pub use dlaf_block::{Diagonals, Source, Survey, Target, Total};
+pub use dlaf_block::{Cycle, Diagonals, Source, Stairs, Survey, Target, Total};
 use dlaf_node::{Buffers, Error, Pooled, Result};
 pub use elementwise::{
     Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian,

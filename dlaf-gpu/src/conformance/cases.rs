@@ -1,6 +1,6 @@
 //! Every operation, in all its variants, on ragged blocks with NaN where nothing may be read.
 
-use dlaf_block::{Source, Target, Total};
+use dlaf_block::{Cycle, Source, Stairs, Target, Total};
 use num_complex::Complex;
 
 use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
@@ -182,6 +182,45 @@ pub fn algebraic() -> Vec<Routine<Input>> {
             ops.push(Routine::Potrf { a: a.clone(), triangle });
             a.entries[m / 2 * (m + 1)].re = -1.0;
             ops.push(Routine::Potrf { a, triangle });
+        }
+    }
+    ops
+}
+
+/// Products with what a rank has of a triangle.
+pub fn stairs() -> Vec<Routine<Input>> {
+    fastrand::seed(4);
+    let cycle = |first, skipped, block, ranks: usize| Cycle {
+        first,
+        skipped,
+        block,
+        gap: (ranks - 1) * block,
+    };
+    let (whole, mut ops) = (cycle(0, 0, 1000, 1), Vec::new());
+    for ((m, n, k), rows, cols) in [
+        ((1, 1, 1), whole, whole),
+        ((131, 3, 131), whole, whole),
+        ((37, 67, 20), cycle(0, 2, 5, 2), cycle(8, 0, 5, 3)),
+        ((9, 2, 300), cycle(250, 0, 4, 8), whole),
+        ((5, 2, 64), cycle(70, 0, 64, 2), whole),
+    ] {
+        for (below, transposed) in BOTH.into_iter().flat_map(|below| BOTH.map(|t| (below, t))) {
+            let (within, mut a, adds) =
+                (Stairs { rows, cols, below }, Input::random((m, k)), fastrand::bool());
+            (0..m * k)
+                .filter(|at| !within.contain(at % m, at / m))
+                .for_each(|at| a.entries[at] = NAN);
+            let (a, b) = (
+                a.operand((transposed, fastrand::bool())),
+                Input::random((k, n)).operand((fastrand::bool(), fastrand::bool())),
+            );
+            ops.push(Routine::Stairs {
+                a,
+                within,
+                b,
+                adds,
+                c: Input::random((m, n)).unread_if(!adds),
+            });
         }
     }
     ops

@@ -201,14 +201,17 @@ fn device() -> Device {
 fn every_operation_agrees_with_the_stand_in_and_repeats_its_bits() {
     let device = device();
     let mut repeats = true;
-    check(&[cases::entrywise(), cases::algebraic(), cases::reflecting()].concat(), |kind, op| {
-        let [first, second] = [(); 2].map(|()| run_on(&device, op.clone()));
-        if first.0 != second.0 || first.1.0 != second.1.0 {
-            eprintln!("{kind:?} {:?}: two runs differ", op.map(|block, _| block.inside));
-            repeats = false;
-        }
-        first
-    });
+    check(
+        &[cases::entrywise(), cases::algebraic(), cases::reflecting(), cases::stairs()].concat(),
+        |kind, op| {
+            let [first, second] = [(); 2].map(|()| run_on(&device, op.clone()));
+            if first.0 != second.0 || first.1.0 != second.1.0 {
+                eprintln!("{kind:?} {:?}: two runs differ", op.map(|block, _| block.inside));
+                repeats = false;
+            }
+            first
+        },
+    );
     assert!(repeats, "the operations above do not repeat their bits");
     device.close();
 }

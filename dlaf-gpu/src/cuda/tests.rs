@@ -28,7 +28,8 @@ fn nvrtc_compiles_every_kernel_that_is_looked_up() {
     compiler::load().unwrap();
     let holds =
         |image: &[u8], text: String| image.windows(text.len()).any(|x| x == text.as_bytes());
-    let programs = [Program::Entrywise, Program::Panel, Program::Chase, Program::Sweeps];
+    let programs =
+        [Program::Entrywise, Program::Panel, Program::Chase, Program::Sweeps, Program::Stairs];
     for (program, kind) in
         programs.into_iter().flat_map(|program| KINDS.map(|kind| (program, kind)))
     {
@@ -103,23 +104,26 @@ fn plain(block: Raw) -> Operand<Raw> {
 #[test]
 fn emulated_kernels_agree_with_the_stand_in_in_any_order_of_their_blocks() {
     let emulator = Emulator::build();
-    conformance::check(&[cases::entrywise(), cases::reflecting()].concat(), |kind, op| {
-        let mut allocations = Vec::new();
-        let op = op.map(|Framed { kind, dim, inside, bytes }, _| {
-            // This gives the alignment of the largest scalar.
-            let mut memory: Vec<u128> = bytemuck::pod_collect_to_vec(&bytes);
-            let corner = (inside.0.start + inside.1.start * dim.0) * kind.bytes();
-            let address = memory.as_mut_ptr().expose_provenance() + corner;
-            allocations.push((memory, bytes.len()));
-            Raw { address, rows: inside.0.len(), cols: inside.1.len(), stride: dim.0 }
-        });
-        // SAFETY: the blocks lie in `allocations`.
-        let report = unsafe { emulator.run(kind, &op) };
-        let bytes = |(memory, length): &(Vec<u128>, usize)| {
-            bytemuck::cast_slice(memory)[..*length].to_vec()
-        };
-        (allocations.iter().map(bytes).collect(), report)
-    });
+    conformance::check(
+        &[cases::entrywise(), cases::reflecting(), cases::stairs()].concat(),
+        |kind, op| {
+            let mut allocations = Vec::new();
+            let op = op.map(|Framed { kind, dim, inside, bytes }, _| {
+                // This gives the alignment of the largest scalar.
+                let mut memory: Vec<u128> = bytemuck::pod_collect_to_vec(&bytes);
+                let corner = (inside.0.start + inside.1.start * dim.0) * kind.bytes();
+                let address = memory.as_mut_ptr().expose_provenance() + corner;
+                allocations.push((memory, bytes.len()));
+                Raw { address, rows: inside.0.len(), cols: inside.1.len(), stride: dim.0 }
+            });
+            // SAFETY: the blocks lie in `allocations`.
+            let report = unsafe { emulator.run(kind, &op) };
+            let bytes = |(memory, length): &(Vec<u128>, usize)| {
+                bytemuck::cast_slice(memory)[..*length].to_vec()
+            };
+            (allocations.iter().map(bytes).collect(), report)
+        },
+    );
 
     // A panel's blocks deadlock unless all are resident, and the emulator tells.
     let (mut memory, rows) = (vec![0.0_f64; 4096], 400);

@@ -70,6 +70,14 @@ pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
         Routine::Gemm { alpha, a, b, beta, c } => {
             gemm((alpha, for_blas(a), for_blas(b)), beta, plain(c), Diagonals::ALL);
         }
+        Routine::Stairs { a, within, b, adds, c } => {
+            let (a, b, c) = (Entries(kind, a), Entries(kind, b), plain(c));
+            for (i, j) in c.indices(Diagonals::ALL) {
+                let counted = (0..a.dim().1).filter(|&k| within.contain(i, k));
+                let product = counted.map(|k| a.get(i, k) * b.get(k, j)).sum();
+                c.set(i, j, sum(Some(product), adds.then(|| c.get(i, j))));
+            }
+        }
         Routine::Herkx { alpha, a, b, adjoint, c, triangle } => {
             let (a, b) = if adjoint {
                 (plain(a).adjoint(), plain(b))

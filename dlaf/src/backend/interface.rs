@@ -68,7 +68,7 @@ pub(crate) trait Backend: Sync {
     fn update(&self, call: &Call, update: Update);
 
     /// What this rank's tiles of a Hermitian A add to `X = A·V`: `X(i)ᵀ` for each of its tile rows,
-    /// and `X(j)ᴴ` for each of its tile columns.
+    /// and `X(j)ᴴ` for each of its tile columns, unless those are in the former already.
     fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>);
 
     /// Adds `Vᴴ·Z`, over this rank's rows, to `sums`. This rank has some of Z.

@@ -9,6 +9,9 @@ typedef unsigned long long Word;
 constexpr int LANES = 32, WARPS = 8, THREADS = LANES * WARPS;
 
 #define KERNEL(name, Parameter) extern "C" __global__ void __launch_bounds__(THREADS) name(const Parameter a)
+// One that leaves enough registers for a second block on its processor.
+#define KERNEL_TWICE_RESIDENT(name, Parameter) \
+    extern "C" __global__ void __launch_bounds__(THREADS, 2) name(const Parameter a)
 #define UNROLLED _Pragma("unroll") for
 
 __device__ inline int lane() { return threadIdx.x; }

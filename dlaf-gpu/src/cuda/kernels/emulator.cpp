@@ -124,6 +124,8 @@ static void atomicMax(unsigned long long* most, unsigned long long word) { *most
 
 // Beside each kernel, what calls it and the size of its parameter.
 #undef KERNEL
+#undef KERNEL_TWICE_RESIDENT
+#define KERNEL_TWICE_RESIDENT KERNEL
 #define KERNEL(name, Parameter)                                                                       \
     static void kernel_##name(const Parameter a);                                                     \
     extern "C" void run_##name(const void* a) { kernel_##name(*static_cast<const Parameter*>(a)); }   \
@@ -137,6 +139,7 @@ static void atomicMax(unsigned long long* most, unsigned long long word) { *most
 #include "entrywise.cu"
 #include "merge.cu"
 #include "panel.cu"
+#include "stairs.cu"
 #include "sweeps.cu"
 
 static void run_fiber() {

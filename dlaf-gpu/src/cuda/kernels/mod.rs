@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub mod emulator;
 mod entrywise;
+mod products;
 mod reflectors;
 
 use num_complex::Complex;
@@ -12,6 +13,7 @@ use crate::{Diagonals, Kind, Routine};
 
 /// The threads of a block, which the kernels call `LANES` and `WARPS`.
 pub const BLOCK: (u32, u32) = (32, 8);
+const WARPS: usize = BLOCK.1 as usize;
 
 /// Kernels that are compiled together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +22,7 @@ pub enum Program {
     Panel,
     Chase,
     Sweeps,
+    Stairs,
 }
 
 macro_rules! sources {
@@ -35,6 +38,7 @@ impl Program {
             Self::Panel => sources!("householder.cu", "panel.cu"),
             Self::Chase => sources!("householder.cu", "chase.cu"),
             Self::Sweeps => sources!("tensor.cu", "sweeps.cu"),
+            Self::Stairs => sources!("tensor.cu", "stairs.cu"),
         }
     }
 
@@ -46,6 +50,7 @@ impl Program {
             Self::Panel => &["geqrt"],
             Self::Chase => &["chase"],
             Self::Sweeps => &["pack_sweeps", "apply_sweeps"],
+            Self::Stairs => &["pack_narrow", "multiply_stairs", "add_stretches"],
         }
     }
 
@@ -109,6 +114,11 @@ impl Launch {
     }
 }
 
+/// The real numbers in a scalar.
+fn parts(kind: Kind) -> usize {
+    1 + usize::from(kind.is_complex())
+}
+
 /// The fields of a `Block`.
 fn fields(Raw { address, rows, cols, stride }: Raw) -> [usize; 4] {
     [address, rows, cols, stride]
@@ -125,6 +135,9 @@ impl Plan {
     pub fn of(kind: Kind, op: &Routine<Raw>, limits: Limits, extras: Extras) -> Self {
         let workspace = extras.workspace;
         match *op {
+            Routine::Stairs { a, within, b, adds, c } => {
+                products::stairs(kind, (a, within, b), (adds, c), workspace)
+            }
             Routine::Geqrt { a, t } => reflectors::geqrt(kind, (a, t), limits, workspace),
             Routine::Chase { band, width, first } => {
                 reflectors::chase(kind, band, (width, first), workspace)

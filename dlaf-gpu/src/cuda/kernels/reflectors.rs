@@ -1,18 +1,12 @@
 //! The launches that make Householder reflectors, and apply them.
 
-use super::{BLOCK, Launch, Limits, Plan, Program, fields};
+use super::{Launch, Limits, Plan, Program, WARPS, fields, parts};
 use crate::driver::Raw;
 use crate::{Kind, WIDEST};
-
-const WARPS: usize = BLOCK.1 as usize;
 
 /// A workspace that starts with counters. Returns the launch that clears them, and their room.
 fn counters(kind: Kind, workspace: usize, count: usize) -> (Launch, usize) {
     (Launch::clearing(kind, workspace, count), (8 * count).next_multiple_of(256))
-}
-
-fn parts(kind: Kind) -> usize {
-    1 + usize::from(kind.is_complex())
 }
 
 pub fn geqrt(kind: Kind, (a, t): (Raw, Raw), limits: Limits, workspace: usize) -> Plan {

@@ -96,12 +96,7 @@ KERNEL(apply_sweeps, Sweeps) {
     const auto put_back = [&](Index row, const Fragment& slice) {
         for_slice(row, [&](Real& entry, int r, int k) { entry = slice.at[r][k]; });
     };
-    const auto stage = [&](Index step) {
-        const Factor* from = a.packed[pass * a.steps + step].v[0][0];
-        Factor* to = staged[step % 2].v[0][0];
-        UNROLLED (int k = 0; k < int(sizeof(Step) / sizeof(Factor)); k += THREADS)
-            if (k + thread_number() < int(sizeof(Step) / sizeof(Factor))) start_copy(to + k + thread_number(), from + k + thread_number());
-    };
+    const auto stage = [&](Index step) { start_copying(staged[step % 2], a.packed[pass * a.steps + step]); };
     Word free = pass == 0 ? FINISHED : 0, told = 0;
     const auto await_rows_from = [&](Index row) {
         if (thread_number() == 0 && free < Word(end - row)) free = await(done - across, end - row);

@@ -31,3 +31,11 @@ __device__ inline void multiply_add(Fragment& c, const Fragment& a, const Factor
     }
 #endif
 }
+
+// Has the block start to copy some factors into its shared memory.
+template <class Factors> __device__ inline void start_copying(Factors& to, const Factors& from) {
+    constexpr int COUNT = sizeof(Factors) / sizeof(Factor);
+    UNROLLED (int first = 0; first < COUNT; first += THREADS)
+        if (const int k = first + thread_number(); first + THREADS <= COUNT || k < COUNT)
+            start_copy(reinterpret_cast<Factor*>(&to) + k, reinterpret_cast<const Factor*>(&from) + k);
+}

@@ -1,11 +1,12 @@
 //! Products of views, in as few launches as their shapes allow.
 
 use dlaf_gpu::{Routine, Uplo};
-use dlaf_kernels::{Diagonals, Extent};
+use dlaf_kernels::{Cycle, Diagonals, Extent, Stairs};
 
-use crate::backend::interface::{Next, Panels, Update};
+use super::launch::operand;
+use crate::backend::interface::{Next, Panels, Term, Update};
 use crate::call::Call;
-use crate::matrix::Tile;
+use crate::matrix::{Axis, Tile};
 use crate::task::TaskKind;
 use crate::task::Urgency::{self, Bulk, Critical};
 use crate::view::{Multiplicand, Spread, View};
@@ -98,30 +99,41 @@ impl Panels {
     }
 }
 
-/// What lies below a diagonal tile is one block, and takes part in two products.
+/// All that this rank has of A is one block, and takes part in two products.
 pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
     let (n, width) = (a.rows.len(), v.beside_rows.view.cols);
-    let (x, x_adjoint) =
-        (View::temporary(call, a.rows, width), View::temporary(call, width, a.cols));
-    for all in [&x, &x_adjoint].into_iter().filter_map(View::joined) {
-        call.fill(0.0, &all, Diagonals::ALL);
-    }
-    let mut v_rows = None;
-    for j in a.cols.local() {
-        let (cols, below) = (j.counted_from(a.cols.start), j.end - a.cols.start..n);
-        let v_j = v.above_cols.view.t().panel_tile(j);
-        if let Some(diagonal) = a.get(j, j) {
-            let full = call.hermitian_copy(&diagonal);
-            call.gemm(Bulk, (1.0, (&full, false), (&v_j, false)), (1.0, &x.panel_tile(j)));
+    // A rank that has all of A adds both parts up itself.
+    let mirrored = if call.ranks() == 1 { a.cols.part(0..0) } else { a.cols };
+    let [x, y] = [a.rows, mirrored].map(|rows| View::temporary(call, rows, width));
+    if a.tiles().next().is_some() {
+        let block = a.joined().expect("its tiles lie side by side");
+        let (rows, cols) = (cycle(a.rows), cycle(a.cols));
+        let (v_rows, v_cols) =
+            (v.beside_rows.view.piece(call, 0..n), v.above_cols.view.t().piece(call, 0..n));
+        let multiply = |a: Term, within, b: Term, adds, c: &View| {
+            let c = c.joined().expect("it is one temporary");
+            let work = TaskKind::Gemm.at(Bulk).product(
+                c.scalar(),
+                0.5,
+                [c.dim().0, c.dim().1, b.0.dim().0],
+            );
+            call.launch(work, Routine::Stairs { a: operand(a), within, b: operand(b), adds, c });
+        };
+        multiply((&block, false), Stairs { rows, cols, below: true }, (&v_cols, false), false, &x);
+        let (turned, above) = (block.t(), Stairs { rows: cols, cols: rows, below: false });
+        match call.ranks() {
+            1 => multiply((&turned, true), above, (&v_rows, false), true, &x),
+            _ => multiply((&turned, false), above, (&v_rows, true), false, &y),
         }
-        let x_below = x.part(below.clone(), 0..width.len()).joined();
-        if let Some((block, x_below)) = a.part(below, cols).joined().zip(x_below) {
-            let v_rows: &Tile = v_rows.get_or_insert_with(|| v.beside_rows.view.piece(call, 0..n));
-            let v_below = v_rows.clone().rows(v_rows.dim().0 - block.dim().0..v_rows.dim().0);
-            call.gemm(Bulk, (1.0, (&block, false), (&v_j, false)), (1.0, &x_below));
-            let x_j = x_adjoint.t().panel_tile(j).t();
-            call.gemm(Bulk, (1.0, (&v_below.t(), true), (&block, false)), (0.0, &x_j));
-        }
+    } else {
+        [&x, &y].into_iter().for_each(|sums| sums.fill(call, 0.0, Diagonals::ALL));
     }
-    (x.tiles().map(|(.., x)| x.t()).collect(), x_adjoint.tiles().map(|(.., x)| x).collect())
+    [x, y].map(|sums| sums.tiles().map(|(.., tile)| tile.t()).collect()).into()
+}
+
+/// Where this rank's indices lie, if it has any.
+fn cycle(axis: Axis) -> Cycle {
+    let (first, block) = (axis.local().next().expect("it has some"), axis.block.min(axis.len()));
+    let gap = (axis.line.len - 1) * block;
+    Cycle { first: first.start - axis.start, skipped: block - first.len(), block, gap }
 }
