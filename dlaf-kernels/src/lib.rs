@@ -26,6 +26,7 @@ mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
+mod thin;
 
 pub use blas_buffers::secure_blas_buffers;
 pub use blas_threads::SerialBlas;
@@ -48,6 +49,7 @@ pub use secular::Root;
 pub use solve::{Form, Pivots};
 pub use strips::{from_strips, to_strips};
 pub use survey::{column_totals, survey};
+pub use thin::THIN;
 
 /// The kernels of one runtime: its choice of micro-kernel, and its scratch memory.
 #[derive(Clone)]

@@ -9,6 +9,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
 
 use super::micro::{CACHE_LINE, MAX_COLS, MAX_ROWS, Product};
 use super::table::Micro;
+use super::thin::THIN;
 use super::{Kernels, Operand, Packing, Products, block_in, is_column_major};
 use crate::scalar::real;
 use crate::{Result, Scalar};
@@ -133,7 +134,7 @@ impl Kernels {
     }
 
     /// An operand packed for the micro-kernel in scratch memory, and its size.
-    fn packed<T: Scalar>(&self, side: Packing, operand: Operand<T>) -> Result<(Pooled, usize)> {
+    pub(super) fn packed<T: Scalar>(&self, side: Packing, operand: Operand<T>) -> Result<(Pooled, usize)> {
         let format = T::micro(self.simd).format(side, operand.block.nrows(), operand.block.ncols());
         let mut packed = self.scratch::<T>(format.size())?;
         format.pack(operand, 0, packed.slice(format.size()));
@@ -153,6 +154,11 @@ impl Kernels {
             false => (b.t(), a, c.reversed_axes()),
         };
         let (micro, depth) = (T::micro(self.simd), a.block.ncols());
+        if c.ncols() <= THIN.min(c.nrows()) {
+            return self.gemm_thin(alpha, a, b.t(), c);
+        } else if c.nrows() <= THIN {
+            return self.gemm_thin(alpha, b, a.t(), c.reversed_axes());
+        }
         let (mut left, left_size) = self.packed(Packing::Left, a)?;
         if T::PARTS == 1 || !b.conjugate {
             return self.multiply(

@@ -5,6 +5,7 @@
 use crate::ScalarType;
 
 const SMALLEST_BLOCK: usize = 96;
+const ONE_TILE: usize = 144;
 
 pub(crate) struct Tuning {
     /// For a scalar type, an order, and the ranks in the grid's longer line. Large tiles make fast
@@ -12,6 +13,11 @@ pub(crate) struct Tuning {
     pub block: fn(ScalarType, usize, usize) -> usize,
     /// For an order.
     pub band: fn(usize) -> usize,
+    /// Up to this order the eigensolver makes no band first. Bulge chasing then takes the whole matrix
+    /// for its band, and the eigenvectors have one transformation less.
+    pub one_stage: usize,
+    /// The largest tridiagonal matrix that is not divided.
+    pub leaf: usize,
     /// How many tile columns of eigenvectors keep a rank busy.
     pub tiles_per_rank: usize,
     /// Whether a product is cheaper than many small copies.
@@ -26,6 +32,8 @@ pub(crate) struct Tuning {
 
 pub(crate) const HOST: Tuning = Tuning {
     block: host_block,
+    one_stage: 512,
+    leaf: 48,
     band: narrow_band,
     tiles_per_rank: 2,
     prefers_products: false,
@@ -41,6 +49,8 @@ pub(crate) const GPU: Tuning = Tuning {
         _ => 256,
     },
     band: narrow_band,
+    one_stage: 0,
+    leaf: 128,
     tiles_per_rank: 1,
     prefers_products: true,
     sweeps: 1024,
@@ -49,12 +59,14 @@ pub(crate) const GPU: Tuning = Tuning {
 };
 
 fn narrow_band(order: usize) -> usize {
-    if order < 1000 { 32 } else { 64 }
+    if order < 1800 { 32 } else { 64 }
 }
 
 /// Multiples of every register block, but for 128, which evens out orders near 1024.
 fn host_block(scalar: ScalarType, order: usize, ranks: usize) -> usize {
     match order / ranks {
+        // Two steps would cost more than they save.
+        _ if order <= ONE_TILE => ONE_TILE,
         // A complex tile has four times the work, and its packed panels take more memory.
         2000.. if order >= 4000 && !scalar.is_complex() => evenest([384, 336, 288], order, ranks),
         700.. => evenest([192, 240], order, ranks),

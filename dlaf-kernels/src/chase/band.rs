@@ -22,9 +22,10 @@ pub struct Band {
     /// How many sweeps a task has. It divides `notes`.
     pub sweeps: usize,
     pub notes: usize,
-    /// Whether it is one chunk, through all of which a task takes its sweeps. The host's kernel
-    /// does not do that.
-    pub is_whole: bool,
+    /// The rows and columns of a chunk.
+    dim: (usize, usize),
+    /// Whether it is one chunk, through all of which a task takes its sweeps.
+    is_whole: bool,
 }
 
 impl Band {
@@ -34,23 +35,31 @@ impl Band {
     /// With chunks of about `columns`.
     pub fn new(order: usize, width: usize, columns: usize) -> Self {
         let width = width.min(order.saturating_sub(1)).max(1);
-        let sweeps = 1 << (columns / width).clamp(1, Self::NOTES).ilog2();
-        Self { order, width, sweeps, notes: Self::NOTES, is_whole: false }
+        // A band that fills the matrix has no bulge, and one step in each sweep.
+        let (notes, is_whole) = (Self::NOTES, width + 1 >= order);
+        let sweeps = if is_whole { notes } else { 1 << (columns / width).clamp(1, notes).ilog2() };
+        let (rows, cols) = if is_whole { (width + 1, width + 1) } else { (2 * width, (sweeps + 1) * width) };
+        // With these, a row is aligned alike in all columns.
+        let dim = ((notes + rows + LANES).next_multiple_of(LANES) + 1, cols.next_multiple_of(LANES));
+        Self { order, width, sweeps, notes, dim, is_whole }
     }
 
-    /// In one chunk, with so many sweeps in a task.
+    /// As a GPU has it: in one chunk with no padding, and with so many sweeps in a task.
     pub fn whole(order: usize, width: usize, sweeps: usize) -> Self {
-        let sweeps = sweeps.min(order).max(1);
-        Self { sweeps, notes: sweeps, is_whole: true, ..Self::new(order, width, 1) }
+        let (sweeps, Self { width, .. }) = (sweeps.min(order).max(1), Self::new(order, width, 1));
+        let dim = (sweeps + 2 * width, order.max(1));
+        Self { order, width, sweeps, notes: sweeps, dim, is_whole: true }
     }
 
-    /// The rows and columns of a chunk. With these, a row is aligned alike in all columns.
+    /// The rows and columns of a chunk.
     pub fn chunk_dim(&self) -> (usize, usize) {
-        if self.is_whole {
-            return (self.notes + 2 * self.width, self.order.max(1));
-        }
-        let rows = (self.notes + 2 * self.width + LANES).next_multiple_of(LANES) + 1;
-        (rows, ((self.sweeps + 1) * self.width).next_multiple_of(LANES))
+        self.dim
+    }
+
+    /// Whether it has the padding that the host's kernel reaches into.
+    pub(super) fn is_padded(&self) -> bool {
+        let entries = if self.width + 1 >= self.order { self.width + 1 } else { 2 * self.width };
+        self.notes == Self::NOTES && self.dim.0 >= self.notes + entries + LANES
     }
 
     /// The matrix's columns that a chunk has.
@@ -79,18 +88,17 @@ impl Band {
     /// The first rows of the steps that a sweep makes in the task on chunks `task − 1` and `task`.
     pub(super) fn steps(&self, sweep: usize, task: usize) -> impl Iterator<Item = usize> + use<> {
         let (b, len) = (self.width, self.chunk_dim().1);
-        let bound = |task: usize| (task * len + 1).saturating_sub((sweep % self.sweeps + 1) * b);
+        let bound = |task: usize| match self.is_whole {
+            true => task * self.order,
+            false => (task * len + 1).saturating_sub((sweep % self.sweeps + 1) * b),
+        };
         let first = sweep + 1 + bound(task).saturating_sub(sweep + 1).next_multiple_of(b);
         (first..bound(task + 1).min(self.order)).step_by(b)
     }
 
     /// The tasks that have anything to do for the sweeps from `first` on.
     pub fn tasks(self, first: usize) -> impl Iterator<Item = usize> {
-        (0..=self.chunks()).filter(move |&task| match self.is_whole {
-            true => task == 0,
-            false => {
-                (first..first + self.sweeps).any(|sweep| self.steps(sweep, task).next().is_some())
-            }
-        })
+        let has_steps = move |task, sweep| self.steps(sweep, task).next().is_some();
+        (0..=self.chunks()).filter(move |&task| (first..first + self.sweeps).any(|sweep| has_steps(task, sweep)))
     }
 }

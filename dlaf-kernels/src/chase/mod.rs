@@ -53,7 +53,7 @@ impl Kernels {
         chunks: &mut [&mut [T]],
     ) -> Result<()> {
         let (rows, cols) = band.chunk_dim();
-        assert!(!band.is_whole && band.notes == Band::NOTES);
+        assert!(band.is_padded() && band.chunks() > 0);
         assert!(task <= band.chunks() && first_sweep.is_multiple_of(band.sweeps));
         assert_eq!(chunks.len(), usize::from(task > 0) + usize::from(task < band.chunks()));
         assert!(chunks.iter().all(|chunk| chunk.len() == rows * cols));

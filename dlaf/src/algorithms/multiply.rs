@@ -11,7 +11,7 @@ use super::in_place::InPlace;
 use super::options::{Op, Side};
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Axis, Kind, Role};
-use crate::ops::{Blend, Diagonals, Multiplicand, Next, View, blend, gemm, herk};
+use crate::ops::{Blend, Diagonals, Multiplicand, Next, Sums, View, blend, gemm, herk};
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 
 /// `C := alpha·op(A)·op(B) + beta·C`, in 2mnk flops, as with BLAS's `gemm`.
@@ -124,8 +124,8 @@ fn start(
     let c = View::from(request.write("C", c, Change::scaled_by(beta)));
     request.start(async move |call| {
         c.scale(&call, beta, Diagonals::ALL);
-        let panel = |k| a.map(|a| a.in_cols(k).beside(&call, &c));
-        add_products(&call, alpha, a.view.cols, panel, &b, &c).await;
+        let panel = |k, c: &View| a.map(|a| a.in_cols(k).beside(&call, c));
+        add_products(&call, alpha, (&a.view, panel), &b, &c).await;
     })
 }
 
@@ -156,8 +156,8 @@ fn start_hermitian(
     request.start(async move |call| {
         c.scale(&call, beta, Diagonals::ALL);
         let panel =
-            |k| hermitian_columns(&call, &a, k, &c).conjugate_if(right != (uplo == Uplo::Upper));
-        add_products(&call, alpha, a.cols, panel, &b, &c).await;
+            |k, c: &View| hermitian_columns(&call, &a, k, c).conjugate_if(right != (uplo == Uplo::Upper));
+        add_products(&call, alpha, (&a, panel), &b, &c).await;
     })
 }
 
@@ -207,16 +207,18 @@ fn steps(
 async fn add_products(
     call: &Call,
     alpha: Complex<f64>,
-    columns: Axis,
-    panel: impl Fn(Range<usize>) -> Multiplicand,
+    (a, panel): (&View, impl Fn(Range<usize>, &View) -> Multiplicand),
     b: &Multiplicand,
     c: &View,
 ) {
-    for k in steps(call, alpha, [columns, b.view.rows], c) {
+    let sums = Sums::new(call, c, a);
+    for k in steps(call, alpha, [a.cols, b.view.rows], c) {
         call.next_step().await;
-        let (a, b) = (panel(k.clone()), b.map(|b| b.in_rows(k).above(call, c)));
-        gemm(call, alpha, a, b, c, Next::Nothing);
+        let c = sums.for_columns(&k);
+        let (a, b) = (panel(k.clone(), &c), b.map(|b| b.in_rows(k).above(call, &c)));
+        gemm(call, alpha, a, b, &c, Next::Nothing);
     }
+    sums.finish(call);
 }
 
 /// Columns k of the Hermitian matrix that has the lower triangle of `a`, beside the rows of `c`.

@@ -6,7 +6,7 @@ use super::options::Triangular;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{
-    Diagonals, Next, Triangle, View, check_divisor, check_finite, check_result, check_triangle,
+    Diagonals, Next, Sums, Triangle, View, check_divisor, check_finite, check_result, check_triangle,
     gemm, trsm_left,
 };
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
@@ -130,8 +130,9 @@ fn start(
         b.scale(&call, alpha, Diagonals::ALL);
         match action {
             Action::Solve => solve(&call, "A", &a, &b.for_the_last_time()).await,
-            Action::Multiply => multiply(&call, "A", &a, &b).await,
+            Action::Multiply => multiply(&call, &a, &b).await,
         }
+        find_cause(&call, &a, &b).await;
     })
 }
 
@@ -146,31 +147,42 @@ fn start_cholesky_solve(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, b: &mut AnyM
         check_finite(&call, "B", &b);
         solve(&call, "A", &l, &b).await;
         solve(&call, "A", &l.adjoint(), &b.for_the_last_time()).await;
+        find_cause(&call, &l, &b).await;
     })
+}
+
+/// An entry of A that is not finite spoils every column of B. So A is looked at only after a failure,
+/// which for a thin B saves as much as the routine itself takes.
+async fn find_cause(call: &Call, a: &Triangle, b: &View) {
+    if call.all_have_succeeded().await.is_none() || b.cols.len() == 0 {
+        check_triangle(call, "A", a);
+    }
 }
 
 /// `B := A⁻¹·B` by substitution, a tile row at a time.
 pub(super) async fn solve(call: &Call, name: &'static str, a: &Triangle, b: &View) {
-    for step in a.steps(b) {
+    let sums = Sums::new(call, b, &a.view);
+    for step in a.steps(sums.rows()) {
         call.next_step().await;
-        check_divisor(call, name, &a.column(&step));
-        let (a11, a21) = a.split_beside(call, &step, b);
-        let (b1, b2) = (b.in_rows(step.block), b.in_rows(step.rest));
-        trsm_left(call, &a11, &b1); // B1 := A11⁻¹·B1
-        check_result(call, &b1, Diagonals::ALL);
+        check_divisor(call, name, &a.corner(&step));
+        let target = sums.for_columns(&step.block);
+        let ((a11, a21), b2) = (a.split_beside(call, &step, &target), target.in_rows(step.rest));
+        let b1 = sums.finish_rows(call, &step.block, |b1| trsm_left(call, &a11, b1)); // B1 := A11⁻¹·B1
         gemm(call, -1.0, a21, b1.spread_down_columns(call), &b2, a.next()); // B2 −= A21·B1
-        b1.retire();
+        sums.retire_rows(call, step.block);
     }
 }
 
 /// `B := A·B`. Going against the order of substitution, each tile row is used before it is changed.
-pub(super) async fn multiply(call: &Call, name: &'static str, a: &Triangle, b: &View) {
-    for step in a.steps(b).into_iter().rev() {
+pub(super) async fn multiply(call: &Call, a: &Triangle, b: &View) {
+    let sums = Sums::new(call, b, &a.view);
+    for step in a.steps(sums.rows()).into_iter().rev() {
         call.next_step().await;
-        check_triangle(call, name, &a.column(&step));
-        let column = a.whole_beside(call, &step, b);
-        let b1 = b.in_rows(step.block).take(call, Diagonals::ALL).spread_down_columns(call);
-        gemm(call, 1.0, column, b1, &b.in_rows(step.both), Next::Nothing); // [B1; B2] += [A11; A21]·B1
+        let target = sums.for_columns(&step.block);
+        let (column, both) = (a.whole_beside(call, &step, &target), target.in_rows(step.both));
+        let b1 = b.in_rows(step.block).take(call, Diagonals::ALL).above(call, &both);
+        gemm(call, 1.0, column, b1, &both, Next::Nothing); // [B1; B2] += [A11; A21]·B1
     }
+    sums.finish(call);
     check_result(call, b, Diagonals::ALL);
 }

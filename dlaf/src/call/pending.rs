@@ -57,7 +57,7 @@ impl<V: 'static> Pending<Option<V>> {
 impl<V: Clone> Pending<V> {
     /// Blocks until the call has ended on all ranks, and gives the same result as they get.
     pub fn wait(&self) -> Result<V> {
-        pollster::block_on(self.receive())
+        crate::task::block_on(self.receive())
     }
 
     async fn receive(&self) -> Result<V> {

@@ -17,6 +17,7 @@ mod reflector;
 mod rows;
 mod scale;
 mod spread;
+mod sums;
 mod triangle;
 mod update;
 
@@ -34,6 +35,7 @@ pub(crate) use permute::Permutation;
 pub(crate) use redistribute::{blend, chunks, copy, redistribute};
 pub(crate) use reflector::BlockReflector;
 pub(crate) use scale::Scaling;
+pub(crate) use sums::Sums;
 pub(crate) use triangle::Triangle;
 pub(crate) use update::{Prepared, gemm, her2k, herk};
 

@@ -81,7 +81,7 @@ pub(crate) fn chunks(
 }
 
 impl View {
-    fn copied_to(&self, call: &Call, rows: Axis, cols: Axis) -> Self {
+    pub(super) fn copied_to(&self, call: &Call, rows: Axis, cols: Axis) -> Self {
         let target = Self::temporary(call, rows, cols);
         copy(call, self, &target);
         target

@@ -4,7 +4,7 @@
 //! is no separate local algorithm.
 
 use crate::call::Call;
-use crate::matrix::{Axis, Holder, Tile};
+use crate::matrix::{Axis, Holder, Span, Tile};
 use crate::view::{Spread, View, owner_in_row};
 
 impl View {
@@ -22,8 +22,18 @@ impl View {
     }
 
     /// Gives each rank the part of a panel, of any layout, that lies beside its rows of `matrix`.
+    /// If that is one tile wide, only the ranks that have some of it get any.
     pub fn beside(&self, call: &Call, matrix: &Self) -> Self {
-        self.aligned_with(call, matrix).spread_along_rows(call)
+        let (mut spans, line) = (matrix.cols.spans(), matrix.cols.line);
+        let (Some(only), None, Holder::Cyclic { .. }) = (spans.next(), spans.next(), matrix.cols.holder) else {
+            return self.aligned_with(call, matrix).spread_along_rows(call);
+        };
+        let source = matrix.cols.owner(only.tile);
+        let is_there = |j: Span| self.cols.line == line && self.cols.holder != Holder::All && self.cols.owner(j.tile) == source;
+        match (self.rows == matrix.rows, &self.cols.spans().take(2).collect::<Vec<_>>()[..]) {
+            (true, &[j]) if is_there(j) => self.here(call),
+            _ => self.copied_to(call, matrix.rows, self.cols.in_one_tile(line, source)),
+        }
     }
 
     /// The same for a panel that has the columns of `matrix`.
@@ -47,7 +57,7 @@ impl View {
     /// Spreads a panel over all of a `matrix` with square tiles: along the rows first, and then
     /// from the diagonal along the columns.
     pub fn spread_over(&self, call: &Call, matrix: &Self) -> Spread {
-        self.beside(call, matrix).mirrored_over(call, matrix)
+        self.aligned_with(call, matrix).spread_along_rows(call).mirrored_over(call, matrix)
     }
 
     /// The same for a row R, from the other side. Its panel is Rᵀ.

@@ -83,6 +83,11 @@ impl Triangle {
         self.map(|view| view.part(step.both.clone(), step.block.clone()))
     }
 
+    /// Their tile on the diagonal.
+    pub fn corner(&self, step: &Step) -> Self {
+        self.map(|view| view.part(step.block.clone(), step.block.clone()))
+    }
+
     /// Those columns beside this rank's rows of `b`: the triangular tile, and the rest.
     pub fn split_beside(&self, call: &Call, step: &Step, b: &View) -> (Self, Multiplicand) {
         let column = self.column(step).view.beside(call, &b.in_rows(step.both.clone()));

@@ -1,12 +1,14 @@
 //! The task runtime: access queues, workers and look-ahead. It knows nothing of matrices.
 
 mod queue;
+mod spin;
 mod steps;
 mod timeline;
 mod work;
 mod workers;
 
 pub(crate) use queue::{Mode, Queue, Ticket};
+pub(crate) use spin::block_on;
 pub(crate) use steps::{Steps, check_memory_for_tasks};
 pub(crate) use timeline::{Activity, Interval, Timeline};
 pub(crate) use work::{TaskKind, Work};

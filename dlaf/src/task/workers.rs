@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 
 use async_task::Runnable;
 use dlaf_comm::{Demand, Origin, piece_of_work};
 use dlaf_node::{AllPlaces, DefaultArithmetic};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::spin::spin;
 use crate::{Error, Result};
 
 /// LAPACK and OpenBLAS keep large arrays on the stack.
 const STACK: usize = 8 << 20;
+
+/// So many idle workers look for tasks before they sleep. More would only crowd the lock.
+const LOOKOUTS: usize = 4;
 
 /// Runs before a task. Tests inject delays and panics here.
 pub(crate) type Disturbance = Arc<dyn Fn() + Send + Sync>;
@@ -52,6 +56,8 @@ pub(crate) enum Priority {
 pub(crate) struct Scheduler {
     state: Mutex<State>,
     wake: Condvar,
+    /// Whether any task is ready, for those who look without the lock.
+    has_tasks: AtomicBool,
     spawned: AtomicU64,
     pub origin: Origin,
 }
@@ -59,6 +65,8 @@ pub(crate) struct Scheduler {
 #[derive(Default)]
 struct State {
     ready: BTreeMap<(Priority, u64), Runnable>,
+    /// The idle workers that are still awake.
+    lookouts: usize,
     calls_admitted: u64,
     calls_in_flight: usize,
     ending: bool,
@@ -86,8 +94,14 @@ impl Scheduler {
     }
 
     fn enqueue(&self, key: (Priority, u64), task: Runnable) {
-        self.state.lock().ready.insert(key, task);
-        self.wake.notify_one();
+        let mut state = self.state.lock();
+        state.ready.insert(key, task);
+        self.has_tasks.store(true, Ordering::Relaxed);
+        let is_covered = state.ready.len() <= state.lookouts;
+        drop(state);
+        if !is_covered {
+            self.wake.notify_one();
+        }
     }
 
     /// Lets a call in. The workers stay until its admission is dropped.
@@ -109,9 +123,10 @@ impl Scheduler {
     }
 
     fn next(&self, demand: &Demand) -> Option<Runnable> {
-        let mut state = self.state.lock();
+        let (mut state, mut is_hopeful) = (self.state.lock(), true);
         loop {
             if let Some(((priority, _), task)) = state.ready.pop_first() {
+                self.has_tasks.store(!state.ready.is_empty(), Ordering::Relaxed);
                 drop(state);
                 if priority != Priority::Control {
                     demand.make_way();
@@ -121,7 +136,17 @@ impl Scheduler {
             if state.ending && state.calls_in_flight == 0 {
                 return None;
             }
-            demand.while_idle(|| self.wake.wait(&mut state));
+            demand.while_idle(|| {
+                if is_hopeful && state.lookouts < LOOKOUTS {
+                    let look = || self.has_tasks.load(Ordering::Relaxed).then_some(());
+                    state.lookouts += 1;
+                    is_hopeful = MutexGuard::unlocked(&mut state, || spin(look)).is_some();
+                    state.lookouts -= 1;
+                } else {
+                    self.wake.wait(&mut state);
+                    is_hopeful = true;
+                }
+            });
         }
     }
 }

@@ -98,7 +98,7 @@ impl Eigenpairs {
             let description = Description::of(&matrix).uplo("uplo", uplo).range(spectrum.indices());
             Ok((
                 seconds,
-                description.band("bandsize", band.band_size.for_matrix(&matrix)),
+                description.band("bandsize", options.band_size_for(&matrix)),
                 spectrum,
             ))
         };

@@ -148,7 +148,7 @@ fn the_toolbox_and_the_eigensolvers_print_their_lines_and_pass_their_checks() {
             EIGEN,
             square,
             "",
-            "dL (150, 150) (0, 150) (16, 16) 32",
+            "dL (150, 150) (0, 150) (16, 16) 150",
             "type uplo matrixsize blocksize bandsize",
             two,
         ),
@@ -156,7 +156,7 @@ fn the_toolbox_and_the_eigensolvers_print_their_lines_and_pass_their_checks() {
             EIGEN,
             square,
             "--eigenvalues-only --percent-evals 10 --type c",
-            "cL (150, 150) (0, 15) (16, 16) 32",
+            "cL (150, 150) (0, 15) (16, 16) 150",
             "",
             two,
         ),
@@ -168,7 +168,7 @@ fn the_toolbox_and_the_eigensolvers_print_their_lines_and_pass_their_checks() {
             "",
             two,
         ),
-        (GEN_EIGEN, square, "--eval-index-end 0", "dL (150, 150) (0, 0) (16, 16) 32", "", two),
+        (GEN_EIGEN, square, "--eval-index-end 0", "dL (150, 150) (0, 0) (16, 16) 150", "", two),
     ] {
         let arguments =
             format!("{sizes} {more} --threads 1 --nwarmups 0 --check-result last --csv");

@@ -132,7 +132,7 @@ fn start(
 ) -> Pending<Eigenvalues> {
     let mut request =
         Request::new(grid, if b.is_some() { "generalized_eigensolver" } else { "eigensolver" });
-    let (size, band) = (a.size(), options.band.for_any(a));
+    let (size, band) = (a.size(), options.band_for(a));
     request.choice("triangle", uplo);
     request.choice("problem type", options.problem);
     declare_band(&mut request, band);

@@ -7,6 +7,7 @@ use crate::algorithms::reduction_to_band::BandSize;
 use crate::call::{Call, Change, Request};
 use crate::matrix::AnyMatrix;
 use crate::ops::{Diagonals, View};
+use crate::services::Grain;
 use crate::{Error, Matrix};
 
 /// Which eigenpairs are wanted, and how they are computed.
@@ -14,7 +15,7 @@ use crate::{Error, Matrix};
 #[must_use]
 pub struct EigenOptions {
     wanted: Wanted,
-    pub(super) band: BandSize,
+    band: BandSize,
     pub(super) problem: ProblemType,
     timed: bool,
 }
@@ -59,6 +60,20 @@ impl EigenOptions {
     /// solver, nor to a small [graded](crate::is_graded) matrix, which is more accurate without one.
     pub fn band_size(self, band: BandSize) -> Self {
         Self { band, ..self }
+    }
+
+    /// The band size that this stands for with that matrix. A small matrix is by default reduced in one
+    /// stage, as if it were a band already.
+    pub fn band_size_for<T>(self, a: &Matrix<T>) -> usize {
+        self.band_for(&a.any)
+    }
+
+    pub(super) fn band_for(self, a: &AnyMatrix) -> usize {
+        let is_small = a.size().0 <= a.device().tuning().one_stage && a.family().services.grain == Grain::Coarse;
+        match self.band {
+            BandSize::Auto if is_small => a.size().0.max(1),
+            band => band.for_any(a),
+        }
     }
 
     /// The type of a generalized problem. The other solvers ignore it.

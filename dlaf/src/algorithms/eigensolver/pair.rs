@@ -49,7 +49,7 @@ pub(super) async fn factor_and_scale(
 pub(super) async fn back_substitute(call: &Call, problem: ProblemType, l: &Triangle, z: &View) {
     call.begin_stage("back_substitution");
     match problem {
-        ProblemType::BAxLambdaX => triangular::multiply(call, "B", l, z).await, // Z := L·Z
+        ProblemType::BAxLambdaX => triangular::multiply(call, l, z).await, // Z := L·Z
         _ => triangular::solve(call, "B", &l.adjoint(), z).await,               // Z := L⁻ᴴ·Z
     }
 }

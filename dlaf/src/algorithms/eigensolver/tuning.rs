@@ -32,7 +32,7 @@ pub(super) fn sizes(call: &Call) -> Sizes {
         Grain::Coarse => Sizes {
             chase_columns: 512,
             chase_tasks: 6,
-            leaf: 128,
+            leaf: call.tuning().leaf,
             sweeps: call.tuning().sweeps,
             pass_bytes: 32 << 20,
             halo_cost: 1.0,

@@ -12,7 +12,23 @@ use crate::task::TaskKind;
 use crate::task::Urgency::{self, Bulk, Critical};
 use crate::view::{Multiplicand, Spread, View};
 
-pub(super) fn update(call: &Call, Update { alpha, a, mut b, c, part, next }: Update) {
+pub(super) fn update(call: &Call, update: Update) {
+    let is_thin = update.c.rows.len().min(update.c.cols.len()) <= kernel::THIN;
+    if is_thin && update.part == Extent::Whole { update_thin(call, update) } else { update_packed(call, update) }
+}
+
+/// Each entry of the large factor is used so few times that packing it would not pay.
+fn update_thin(call: &Call, Update { alpha, a, b, c, next, .. }: Update) {
+    for (i, j, tile) in c.tiles() {
+        for (a, b) in a.panels.iter().zip(&b.panels) {
+            let (left, right) = (a.view.panel_tile(i), b.view.panel_tile(j).t());
+            let product = (alpha, (&left, a.conjugate), (&right, b.conjugate));
+            call.gemm(next.urgency(c, i, j), product, (1.0, &tile));
+        }
+    }
+}
+
+fn update_packed(call: &Call, Update { alpha, a, mut b, c, part, next }: Update) {
     // The kernel wants a column-major target. For a transposed view it does `Cᵀ += B·Aᵀ`.
     let (transposed, depth, scalar) = (c.is_stored_transposed(), a.depth(), call.scalar());
     let sides =
