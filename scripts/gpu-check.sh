@@ -40,7 +40,7 @@ all_steps=(
   "miniapp-band-4 10 miniapp reduction_to_band 4"
   "miniapp-eigensolver-1 10 miniapp gen_eigensolver 1"
   "miniapp-eigensolver-4 15 miniapp gen_eigensolver 4"
-  "benchmark 90 benchmark"
+  "benchmark 120 benchmark --pairs 2"
   "algorithms-1 20 tests suite algorithms::*::on_a_device_on_1x1*"
   "stress-1 15 tests suite *stress::random_programs_across_devices_on_one*"
   "hard-cases-4 25 tests suite hard_cases::a_panel_column_* hard_cases::a_short_last_* hard_cases::band_reduction_*"
@@ -48,7 +48,7 @@ all_steps=(
   "cpu-scaling 50 scaling"
   # Ranks that share a GPU take turns on it, which makes this step the hardest to foresee.
   "algorithms-4 50 tests suite algorithms::*::on_a_device_on_2x2*"
-  "sweep 60 benchmark --pairs 1 --blocks 2048,1024,512 --bands 128,256"
+  "sweep 30 benchmark cholesky gen-to-std band --pairs 1 --blocks 4096,2048,1024"
 )
 
 # The commands. Each runs in a shell of its own, with `limit` seconds. What it prints goes to the

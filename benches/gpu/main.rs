@@ -85,7 +85,7 @@ fn compare(
     println!(
         "{:<11} {:>5} {:>4} {seconds:>7.4} {:>7.2} {:>7.4} {ratio:>5.2} {:>5.2}-{:.2} {target:>6.2} \
          {verdict:<6} {error:5.0e} {:>6.1} {name}",
-        routine.to_possible_value().expect("none is hidden").get_name(),
+        routine.name(),
         last.result.block_size().0,
         last.band.map_or("-".into(), |band| band.to_string()),
         flops / seconds / 1e12,
@@ -143,7 +143,13 @@ fn benchmark(arguments: &Arguments) -> Result<bool> {
     for tiling in sweep(&arguments.blocks, |block| Tiling::new().block_size(block, block)) {
         let inputs = Inputs::new(grid, tiling, &matrices)?;
         for &job in &jobs {
-            right &= compare((grid, &inputs, &matrices), &mut peer, job, pairs)?;
+            // The peer may refuse one routine at this order, and the other rows are still wanted.
+            right &= compare((grid, &inputs, &matrices), &mut peer, job, pairs).unwrap_or_else(
+                |error| {
+                    println!("{:<11} failed: {error}", job.0.name());
+                    false
+                },
+            );
         }
     }
     Ok(right)

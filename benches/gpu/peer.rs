@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use cudarc::cublas::sys::cublasDiagType_t::CUBLAS_DIAG_NON_UNIT;
@@ -85,21 +85,22 @@ impl Peer {
 
     /// The most that the device's free memory falls while `work` runs, looked at every millisecond.
     pub fn most_memory_during<T>(&self, work: impl FnOnce() -> T) -> Result<(T, usize)> {
-        let (context, over) = (self.stream.context(), AtomicBool::new(false));
+        let context = self.stream.context();
         let free = || context.mem_get_info().map(|(free, _)| free);
         self.stream.synchronize()?;
         let before = free()?;
         std::thread::scope(|scope| {
-            let least = scope.spawn(|| {
+            let (running, over) = channel::<()>();
+            let least = scope.spawn(move || {
                 let mut least = before;
-                while !over.load(Ordering::Relaxed) {
+                while over.recv_timeout(Duration::from_millis(1)) == Err(RecvTimeoutError::Timeout)
+                {
                     least = least.min(free()?);
-                    std::thread::sleep(Duration::from_millis(1));
                 }
                 Ok::<_, DriverError>(least)
             });
             let result = work();
-            over.store(true, Ordering::Relaxed);
+            drop(running);
             Ok((result, before - least.join().expect("it does not panic")?))
         })
     }

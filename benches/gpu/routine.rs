@@ -18,6 +18,10 @@ pub enum Routine {
 }
 
 impl Routine {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is hidden").get_name().into()
+    }
+
     /// The peer's name, and the least ratio of dlaf's speed to the peer's that meets the target.
     pub fn target(self) -> (&'static str, f64) {
         match self {

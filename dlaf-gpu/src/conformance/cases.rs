@@ -237,7 +237,7 @@ pub fn reflecting() -> Vec<Routine<Input>> {
     // Each reflector's sign follows its first entry, so none may be near zero.
     let heavy =
         |dim, diagonal| Input::random(dim).map(|d, x| if d == diagonal { x + 20.0 } else { x });
-    [(1, 1), (5, 9), (9, 5), (33, 64), (64, 64), (131, 41), (600, 64), (1000, 9)]
+    [(1, 1), (5, 9), (9, 5), (33, 64), (64, 64), (131, 41), (600, 64), (1000, 9), (10_500, 3)]
         .into_iter()
         .for_each(|dim| geqrt(heavy(dim, 0)));
     // Squares of these are subnormal, or nothing, in one precision or the other.

@@ -203,3 +203,14 @@ fn stage_times_are_given_on_request_and_change_no_bit() {
         assert_eq!(names.join(" "), expected);
     });
 }
+
+#[test]
+fn a_device_solves_with_bands_at_and_beyond_what_its_kernels_take() {
+    on_both_devices(1, 1, |grid| {
+        for (n, band) in [(300, 64), (150, 65), (300, 130)] {
+            let layout = (Uplo::Lower, Tiling::new());
+            solve::<f64>(grid, &hermitian::<f64>(n, 5), layout, with_band(band));
+            solve::<C64>(grid, &hermitian::<C64>(n, 5), layout, with_band(band));
+        }
+    });
+}

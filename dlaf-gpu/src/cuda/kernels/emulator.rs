@@ -34,7 +34,8 @@ impl Emulator {
     /// On a device of random limits. The blocks must be the host's memory.
     pub unsafe fn run(&self, kind: Kind, op: &Routine<Raw>) -> Report {
         let shared_bytes = [44 << 10, 223 << 10][fastrand::usize(..2)];
-        let limits = Limits { processors: fastrand::usize(1..6), shared_bytes };
+        let processors = if fastrand::bool() { 132 } else { fastrand::usize(1..6) };
+        let limits = Limits { processors, shared_bytes };
         let bytes = Plan::of(kind, op, limits, Extras::default()).workspace_bytes;
         let mut workspace = vec![u128::MAX; bytes.div_ceil(16) + 64];
         let mut words = vec![0u64; op.report_words(|block| (block.rows, block.cols))];

@@ -10,14 +10,14 @@ struct alignas(16) Factor { double at[2]; };
 // C += A B. The hardware counts the inner index in another order, which a sum does not notice.
 __device__ inline void multiply_add(Fragment& c, const Fragment& a, const Factor& b) {
 #if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
         : "+d"(c.at[0][0]), "+d"(c.at[0][1]), "+d"(c.at[1][0]), "+d"(c.at[1][1])
         : "d"(a.at[0][0]), "d"(a.at[1][0]), "d"(a.at[0][1]), "d"(a.at[1][1]), "d"(b.at[0]), "d"(b.at[1]));
 #else
     UNROLLED (int k = 0; k < 2; k++) {
 #if __CUDA_ARCH__ >= 800
         UNROLLED (int r = 0; r < 2; r++)
-            asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
                 : "+d"(c.at[r][0]), "+d"(c.at[r][1]) : "d"(a.at[r][k]), "d"(b.at[k]));
 #else
         for (int number = 0; number < 4; number++) {
