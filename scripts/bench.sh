@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Times dlaf beside threaded LAPACK, ScaLAPACK, ELPA and faer, and prints the tables of docs/performance.md.
-# With arguments it runs one comparison; try --help. RANKS chooses the number of ranks.
+# `large` or `small` prints one of them, and other arguments run one comparison; try --help.
+# RANKS chooses the number of ranks.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
@@ -9,37 +10,74 @@ require_build_tools
 require libscalapack-openmpi-dev
 compare=$(build bench --no-run --features faer --bench compare)
 
-# Debian's ELPA has only generic kernels. conda-forge's runs on Debian's MPI, BLAS and ScaLAPACK.
-elpa=$root/target/elpa/lib
-if [[ ! -e $elpa/libscalapack.so ]] && command -v micromamba >/dev/null; then
-  micromamba create -y -q -p "$root/target/elpa" -c conda-forge --no-deps 'elpa=2026.02.*=mpi_openmpi*' >&2
-  ln -s "$(cc -print-file-name=libscalapack-openmpi.so)" "$elpa/libscalapack.so"
-fi
+# fetch NAME ARGUMENTS...: installs a peer from conda-forge, and fails if there is no way to.
+fetch() {
+  [[ -d $root/target/$1/lib ]] && return
+  command -v micromamba >/dev/null || { echo "note: $1 is left out, since there is no micromamba" >&2 && return 1; }
+  micromamba create -y -q -p "$root/target/$1" -c conda-forge "${@:2}" >&2
+}
+
+# Debian's ELPA has only generic kernels. conda-forge's runs on whichever BLAS and ScaLAPACK are loaded.
 peers=()
-if [[ -e $elpa/libelpa.so ]]; then
-  peers=(--elpa "$elpa/libelpa.so")
-else
-  echo "note: ELPA is left out, since there is no micromamba to fetch it" >&2
+if fetch elpa --no-deps 'elpa=2026.02.*=mpi_openmpi*'; then
+  ln -sf "$(cc -print-file-name=libscalapack-openmpi.so)" "$root/target/elpa/lib/libscalapack.so"
+  peers=(--elpa "$root/target/elpa/lib/libelpa.so")
+fi
+# For each library, what takes the place of Debian's.
+declare -A preloads=(["Debian's OpenBLAS"]='')
+if fetch openblas 'libopenblas=0.3.*=*openmp*'; then
+  preloads["conda-forge's OpenBLAS"]=$root/target/openblas/lib/libopenblas.so.0
+fi
+if [[ $(uname -m) == x86_64 ]] && fetch mkl --no-deps 'mkl=2026.1'; then
+  preloads[MKL]=$(echo "$root"/target/mkl/lib/libmkl_{scalapack_lp64,blacs_openmpi_lp64,gf_lp64,gnu_thread,core}.so libgomp.so.1)
 fi
 
-# These would keep the peers from their best kernel.
+# The peers get their best kernel, or the instructions that dlaf is held to.
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+[[ ${DLAF_KERNEL:-} != avx2 ]] || export OPENBLAS_CORETYPE=Haswell MKL_ENABLE_INSTRUCTIONS=AVX2
 ranks=${RANKS:-$(nproc)}
 table() {
   printf '\n### %s\n\n' "$1"
-  launch 3600 "$ranks" "$compare" "${peers[@]}" "${@:2}"
+  launch 3600 "$ranks" env LD_PRELOAD="${preload:-}" "$compare" "${peers[@]}" "${@:2}"
 }
 
-if (($#)); then
-  table "$*" "$@"
-  exit
-fi
-table "Large problems"
-table "Other types" --types z,s
-table "Small problems" --order 1024 --rounds 15
+# Runs one comparison with each library.
+race() {
+  local library
+  for library in "${!preloads[@]}"; do
+    preload=${preloads[$library]} table "$library" "$@"
+  done
+}
+
+# best TITLE COMMAND...: prints the command's races as one table, and their details as they come.
+best() {
+  printf '\n### %s\n\n' "$1"
+  "${@:2}" | tee >(cat >&2) | "$root/scripts/best_peer.py"
+}
+
+large() {
+  race eigensolver generalized cholesky gen-to-std band --rounds 3
+  race eigensolver cholesky gen-to-std --types z --rounds 3
+  race eigensolver --types s --order 4096 --rounds 3
+}
+
+small() {
+  local order columns
+  for order in 128 512 1024; do race cholesky eigensolver --order $order --rounds 9; done
+  for columns in 1 8; do race solve multiply --order 2048 --columns $columns --rounds 9; done
+}
+
+case ${1:-all} in
+  all) ;;
+  large) best "Large problems" large && exit ;;
+  small) best "Small problems" small && exit ;;
+  -h | --help) exec "$compare" --help ;;
+  *) best "$*" race "$@" && exit ;;
+esac
+best "Large problems" large
+best "Small problems" small
 table "Against faer" cholesky --against faer
-table "The toolbox" multiply solve triangular-inverse inverse redistribute --against likes
-table "A tiny problem" cholesky --order 128 --against likes --rounds 101
+table "The toolbox" multiply solve triangular-inverse inverse redistribute
 table "Blocks of 32" --order 4096 --block 32 --against defaults --rounds 3
 table "Part of the spectrum" tenth values --against defaults
 ranks=$((2 * ranks)) table "Two ranks on each core" --against half --rounds 3

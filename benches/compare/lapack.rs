@@ -1,27 +1,41 @@
-//! The peer in one process: OpenBLAS's threaded LAPACK.
+//! The peer in one process: threaded LAPACK.
 
 use std::ffi::{CStr, c_char, c_int};
 use std::time::Duration;
 
 use dlaf::Scalar;
 use dlaf_miniapps::World;
+use libloading::os::unix::Library;
 
 use crate::fortran::{Workspaces, at, call};
-use crate::routine::{BAND, Formula, Routine};
+use crate::routine::{BAND, Formula, Routine, Size};
 use crate::{Sample, time};
 
-unsafe extern "C" {
-    safe fn openblas_set_num_threads(threads: c_int);
-    safe fn openblas_get_corename() -> *const c_char;
+/// A function of the library that is loaded, if it has one of that name. `F` must be its type.
+unsafe fn find<F: Copy>(name: &str) -> Option<F> {
+    // SAFETY: the caller gives the signature.
+    unsafe { Library::this().get::<F>(name.as_bytes()) }.ok().map(|function| *function)
 }
 
 pub fn set_threads(threads: usize) {
-    openblas_set_num_threads(threads as c_int);
+    // SAFETY: both are `void f(int)`.
+    let set = |name| unsafe { find::<extern "C" fn(c_int)>(name) };
+    let setters = ["MKL_Set_Num_Threads", "openblas_set_num_threads"].into_iter().filter_map(set);
+    setters.for_each(|set| set(threads as c_int));
 }
 
-pub fn kernel_name() -> String {
-    // SAFETY: OpenBLAS returns a static C string.
-    unsafe { CStr::from_ptr(openblas_get_corename()) }.to_string_lossy().into_owned()
+/// MKL if it has been put before OpenBLAS, and else that with its version and kernel.
+pub fn library_name() -> String {
+    // SAFETY: OpenBLAS returns a static C string, and MKL's function is not called.
+    unsafe {
+        match find::<extern "C" fn(c_int)>("MKL_Set_Num_Threads") {
+            Some(_) => "MKL".into(),
+            None => {
+                let config = find::<extern "C" fn() -> *const c_char>("openblas_get_config");
+                CStr::from_ptr(config.expect("it is linked")()).to_string_lossy().into_owned()
+            }
+        }
+    }
 }
 
 pub fn name(routine: Routine) -> Option<&'static str> {
@@ -39,33 +53,41 @@ pub fn name(routine: Routine) -> Option<&'static str> {
     })
 }
 
-pub fn run<T: Scalar>(routine: Routine, order: usize, threads: usize) -> Sample {
+pub fn run<T: Scalar>(routine: Routine, size: Size, threads: usize) -> Sample {
     set_threads(threads);
+    let sample = Sample::typical(size, || run_once::<T>(routine, size));
+    // The library's threads spin for a while after a call, which must not count against the next run.
+    std::thread::sleep(Duration::from_millis(250));
+    sample
+}
+
+fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sample {
     // A leading dimension that is a power of two would slow the peer down.
     let stride = order + 8;
-    let matrix = |entry: Formula| -> Vec<T> {
-        (0..stride * order)
+    let matrix = |columns, entry: Formula| -> Vec<T> {
+        (0..stride * columns)
             .map(|index| T::from_complex(entry(order, index % stride, index / stride)))
             .collect()
     };
     let (n, ld, band, mut info) = (&(order as c_int), &(stride as c_int), BAND as c_int, 0);
-    let (mut a, mut b) = (matrix(routine.a()), routine.b().map_or(Vec::new(), matrix));
+    let (mut a, mut b) =
+        (matrix(columns, routine.a()), routine.b().map_or(Vec::new(), |b| matrix(order, b)));
     let mut c =
-        vec![T::one(); if routine == Routine::Multiply { stride } else { BAND + 1 } * order];
+        vec![T::one(); if routine == Routine::Multiply { stride } else { BAND + 1 } * columns];
     let (mut taus, mut values) =
         (vec![T::one(); order], vec![T::Real::from_complex(0.0.into()); order]);
     let [x, y, z, tau, w, status] =
         at![&mut a[..], &mut b[..], &mut c[..], &mut taus[..], &mut values[..], &mut info];
-    let (numbers, factors) = ([band, band + 1, 1], [T::one(), T::zero()]);
-    let [n, ld, band, rows, first_type, one, zero] =
-        at![n, ld, &numbers[0], &numbers[1], &numbers[2], &factors[0], &factors[1]];
+    let (numbers, factors) = ([band, band + 1, 1, columns as c_int], [T::one(), T::zero()]);
+    let [n, ld, band, rows, first_type, k, one, zero] =
+        at![n, ld, &numbers[0], &numbers[1], &numbers[2], &numbers[3], &factors[0], &factors[1]];
     let ([lower, plain, vectors], name) =
         (at![b"L", b"N", b"V"], name(routine).expect("LAPACK has it"));
     let mut arguments = match routine {
         Routine::GenToStd => vec![first_type, lower, n, x, ld, y, ld],
         Routine::Band => vec![lower, n, band, x, ld, z, rows, tau],
-        Routine::Multiply => vec![plain, plain, n, n, n, one, x, ld, y, ld, zero, z, ld],
-        Routine::Solve => vec![lower, lower, plain, plain, n, n, one, y, ld, x, ld],
+        Routine::Multiply => vec![plain, plain, n, k, n, one, y, ld, x, ld, zero, z, ld],
+        Routine::Solve => vec![lower, lower, plain, plain, n, k, one, y, ld, x, ld],
         Routine::TriangularInverse => vec![lower, plain, n, x, ld],
         Routine::Eigensolver => vec![vectors, lower, n, x, ld, w],
         Routine::Generalized => vec![first_type, vectors, lower, n, x, ld, y, ld, w],
@@ -90,8 +112,6 @@ pub fn run<T: Scalar>(routine: Routine, order: usize, threads: usize) -> Sample 
         time(&World::new(true), || call::<T>(name, &arguments))
     };
     assert_eq!(info, 0);
-    // OpenBLAS's threads spin for a while after a call, which must not count against the next run.
-    std::thread::sleep(Duration::from_millis(200));
     match routine {
         _ if routine.solves() => Sample::of(seconds, values),
         Routine::Band => Sample::of(seconds, c.into_iter().step_by(BAND + 1)),

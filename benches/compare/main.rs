@@ -1,8 +1,8 @@
 //! Times dlaf at its default settings beside its peers, in interleaved rounds, and prints a table.
 //!
 //! It runs on one rank per core. dlaf is timed as one process with all the threads, and on all the
-//! ranks. Both are held against the same peer: the fastest of threaded LAPACK, ScaLAPACK and ELPA,
-//! each at its best grid and block size.
+//! ranks. The former is held against threaded LAPACK, and the latter against the fastest of ScaLAPACK
+//! and ELPA, each at its best grid and block size. They are those of whichever library is loaded.
 #![allow(unsafe_code)]
 
 mod elpa;
@@ -21,7 +21,7 @@ use std::time::Instant;
 use clap::{Parser, ValueEnum};
 use dlaf::{Complex, Runtime, Scalar};
 use dlaf_miniapps::World;
-use routine::Routine;
+use routine::{Routine, Size};
 use team::{Team, share};
 
 #[derive(Parser)]
@@ -31,6 +31,9 @@ struct Arguments {
     /// The order [default: 4096, and 8192 for Cholesky and gen-to-std]
     #[arg(long)]
     order: Option<usize>,
+    /// The right-hand sides of a solve or a product [default: the order]
+    #[arg(long)]
+    columns: Option<usize>,
     /// The scalar types. All but d default to half the order.
     #[arg(long, value_delimiter = ',', default_value = "d", value_parser = ["s", "d", "c", "z"])]
     types: Vec<String>,
@@ -42,8 +45,8 @@ struct Arguments {
     block: Option<usize>,
     #[arg(long, default_value = "5")]
     rounds: std::num::NonZero<usize>,
-    /// The block sizes to try for the peers [default: 64,128,192,256,512; for the eigensolvers
-    /// and below order 2000, 32,64,128,256]
+    /// The block sizes to try for the peers [default: 64,128,256; 32,64 for the eigensolvers;
+    /// and all four below order 2000]
     #[arg(long, value_delimiter = ',')]
     peer_blocks: Vec<usize>,
     /// ELPA's shared library, without which ELPA is left out
@@ -56,10 +59,8 @@ struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Against {
-    /// The fastest of threaded LAPACK, ScaLAPACK and ELPA
-    Peers,
     /// Threaded LAPACK in one process, and the fastest of ScaLAPACK and ELPA on the ranks
-    Likes,
+    Peers,
     /// Itself, with its own block size, and for all eigenpairs
     Defaults,
     /// Itself, with half the threads and on half the ranks
@@ -82,6 +83,14 @@ struct Sample {
 type Contestant<'a> = (String, Box<dyn Fn() -> Sample + 'a>);
 
 impl Sample {
+    /// A program that makes short calls makes many, so each sample of those is the median of a run.
+    fn typical(Size { order, columns }: Size, mut run: impl FnMut() -> Self) -> Self {
+        let count = ((1 << 29) / (order * order * columns).max(1)).clamp(1, 21);
+        let count = if order > 1024 { count.min(5) } else { count };
+        let samples: Vec<_> = (0..count).map(|_| run()).collect();
+        Self { seconds: median(samples.iter().map(|sample| sample.seconds)), ..samples[0] }
+    }
+
     fn of<T: Scalar>(seconds: f64, values: impl IntoIterator<Item = T>) -> Self {
         Self { seconds, checksum: values.into_iter().map(|value| value.to_complex().norm()).sum() }
     }
@@ -144,31 +153,35 @@ struct Benchmark {
 
 impl Benchmark {
     /// Threaded LAPACK and the fastest distributed peer, as far as they have the routine.
-    fn peers<T: Scalar>(&self, routine: Routine, n: usize) -> Vec<Contestant<'_>> {
+    fn peers<T: Scalar>(&self, routine: Routine, size: Size) -> Vec<Contestant<'_>> {
         let &Self { ref arguments, ref world, rank, ranks, threads, .. } = self;
         let lapack = lapack::name(routine).map(|name| -> Contestant {
-            let run = move || lapack::run::<T>(routine, n, ranks * threads);
+            let run = move || lapack::run::<T>(routine, size, ranks * threads);
             (fortran::spelt::<T>(name), Box::new(move || share((rank == 0).then(run))))
         });
         let blocks = match &arguments.peer_blocks[..] {
-            [] if routine.solves() || n < 2000 => &[32, 64, 128, 256][..],
-            [] => &[64, 128, 192, 256, 512],
+            [] if size.order < 2000 => &[32, 64, 128, 256][..],
+            [] if routine.solves() => &[32, 64],
+            [] => &[64, 128, 256],
             given => given,
         };
         let libraries = (world, self.elpa.as_ref());
-        let others = scalapack::candidates::<T>(libraries, (routine, n), (ranks, threads), blocks);
+        let others =
+            scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
         lapack.into_iter().chain(fastest(others)).collect()
     }
 
     /// Where there are two, the first is the like of one process, and the second that of the ranks.
-    fn rivals<T: Scalar>(&self, routine: Routine, n: usize) -> Vec<Contestant<'_>> {
+    fn rivals<T: Scalar>(&self, routine: Routine, size: Size) -> Vec<Contestant<'_>> {
         match self.arguments.against {
-            Against::Peers | Against::Likes => self.peers::<T>(routine, n),
-            Against::Defaults => ours::<T>(&self.teams, (routine.in_full(), n, None), "defaults"),
-            Against::Half => ours::<T>(&self.halves, (routine, n, self.arguments.block), "half"),
+            Against::Peers => self.peers::<T>(routine, size),
+            Against::Defaults => {
+                ours::<T>(&self.teams, (routine.in_full(), size, None), "defaults")
+            }
+            Against::Half => ours::<T>(&self.halves, (routine, size, self.arguments.block), "half"),
             #[cfg(feature = "faer")]
             Against::Faer if (routine, T::TYPE) == (Routine::Cholesky, f64::TYPE) => {
-                let run = move || faer::cholesky(n, self.ranks * self.threads);
+                let run = move || faer::cholesky(size.order, self.ranks * self.threads);
                 vec![("faer".into(), Box::new(move || share((self.rank == 0).then(run))))]
             }
             #[cfg(feature = "faer")]
@@ -197,18 +210,19 @@ impl Benchmark {
 
     /// A row of the table, if the routine has a rival.
     fn compare<T: Scalar>(&self, routine: Routine, letter: &str) -> Option<String> {
-        let Arguments { order, against, block, .. } = self.arguments;
+        let Arguments { order, columns, block, .. } = self.arguments;
         let n = order.unwrap_or(routine.order() / if letter == "d" { 1 } else { 2 });
-        let mut contestants = ours::<T>(&self.teams, (routine, n, block), "dlaf");
-        contestants.extend(self.rivals::<T>(routine, n));
+        let size =
+            Size { order: n, columns: columns.filter(|_| routine.has_columns()).unwrap_or(n) };
+        let mut contestants = ours::<T>(&self.teams, (routine, size, block), "dlaf");
+        contestants.extend(self.rivals::<T>(routine, size));
         let (single, rivals) = (size_of::<T::Real>() == 4, 2..contestants.len());
         let (first, last) = (rivals.clone().next()?, rivals.end - 1);
         let (seconds, peaks) = self.race(&contestants, if single { 1e-2 } else { 1e-8 });
 
         let typical = |index: usize| median(seconds[index].iter().copied());
-        let best = if typical(first) < typical(last) { first } else { last };
-        let chosen = if against == Against::Peers { [best; 2] } else { [first, last] };
-        let flops = routine.flops(n).map(|flops| {
+        let chosen = [first, last];
+        let flops = routine.flops(n).filter(|_| size.columns == n).map(|flops| {
             flops * if fortran::is_complex::<T>() { 4.0 } else { 1.0 }
                 / if single { 2.0 } else { 1.0 }
         });
@@ -227,8 +241,7 @@ impl Benchmark {
         let rivals: Vec<_> = rivals
             .map(|index| format!("{} {}", rounded(typical(index)), contestants[index].0))
             .collect();
-        let name = routine.to_possible_value().expect("none is hidden");
-        let (name, rivals) = (name.get_name(), rivals.join("; "));
+        let (name, rivals) = (routine.title(size), rivals.join("; "));
         let (ours, peak) = ([0, 1].map(cells).join(" | "), median(peaks) / 1e9);
         Some(format!("| {name} | {letter} | {n} | {ours} | {rivals} | {peak:.0} |"))
     }
@@ -236,11 +249,11 @@ impl Benchmark {
 
 fn ours<'t, T: Scalar>(
     teams: &'t [Team],
-    (routine, n, block): (Routine, usize, Option<usize>),
+    (routine, size, block): (Routine, Size, Option<usize>),
     name: &str,
 ) -> Vec<Contestant<'t>> {
     let contestant = |team: &'t Team| -> Contestant<'t> {
-        (name.into(), Box::new(move || team.run::<T>(routine, n, block)))
+        (name.into(), Box::new(move || team.run::<T>(routine, size, block)))
     };
     teams.iter().map(contestant).collect()
 }
@@ -258,10 +271,10 @@ fn main() -> dlaf::Result<()> {
     let benchmark = Benchmark { arguments, teams, halves, world, elpa, rank, ranks, threads };
 
     let say = |line: String| (rank == 0).then(|| println!("{line}"));
-    let (ours, theirs) = (runtime.kernel(), lapack::kernel_name());
+    let (ours, theirs) = (runtime.kernel(), lapack::library_name());
     say(format!(
         "{ranks} ranks with {threads} of the cores each, \
-         dlaf kernel {ours}, OpenBLAS kernel {theirs}\n\n\
+         dlaf kernel {ours}, peers on {theirs}\n\n\
          | Routine | Type | Order | One process, s | Ratio | {ranks} ranks, s | Ratio | Against, s | Peak |\n\
          |---|---|---|---|---|---|---|---|---|"
     ));

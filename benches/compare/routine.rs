@@ -15,6 +15,13 @@ pub const BAND: usize = 64;
 /// The block sizes between which a matrix is redistributed.
 pub const BLOCKS: [usize; 2] = [32, 256];
 
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub order: usize,
+    /// Those of the matrix that is overwritten, and of the result.
+    pub columns: usize,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Routine {
     Cholesky,
@@ -36,6 +43,34 @@ pub enum Routine {
 impl Routine {
     pub const MAIN: [Self; 5] =
         [Self::Cholesky, Self::GenToStd, Self::Band, Self::Eigensolver, Self::Generalized];
+
+    /// What a table calls it.
+    pub fn title(self, Size { order, columns }: Size) -> String {
+        let name = match self {
+            Self::Cholesky => "Cholesky",
+            Self::GenToStd => "Generalized to standard",
+            Self::Band => "Reduction to band",
+            Self::Multiply => "Product",
+            Self::Solve => "Triangular solve",
+            Self::TriangularInverse => "Triangular inverse",
+            Self::Inverse => "Inverse",
+            Self::Redistribute => "Redistribution",
+            Self::Eigensolver => "Eigensolver",
+            Self::Generalized => "Generalized eigensolver",
+            Self::Tenth => "A tenth of the eigenpairs",
+            Self::Values => "Eigenvalues alone",
+        };
+        match columns {
+            _ if columns == order => name.into(),
+            1 => format!("{name}, one column"),
+            _ => format!("{name}, {columns} columns"),
+        }
+    }
+
+    /// Whether it takes any number of columns. It then applies its other operand to its first.
+    pub fn has_columns(self) -> bool {
+        matches!(self, Self::Multiply | Self::Solve)
+    }
 
     /// The routine of which it does a part, or else itself.
     pub fn in_full(self) -> Self {
@@ -92,19 +127,22 @@ impl Routine {
         self,
         grid: &mut Grid,
         world: &World,
-        (n, block): (usize, Option<usize>),
+        (Size { order: n, columns }, block): (Size, Option<usize>),
     ) -> dlaf::Result<Sample> {
         let blocks = if self == Self::Redistribute { BLOCKS.map(Some) } else { [block; 2] };
         let [from, to] = blocks.map(|block| {
             block.map_or(Tiling::new(), |block| Tiling::new().block_size(block, block))
         });
         let (lower, all) = (Uplo::Lower, EigenOptions::new());
-        let make = |n, entry: Formula| {
-            Matrix::from_fn_with(grid, (n, n), from, |i, j| T::from_complex(entry(n, i, j)))
+        let make = |size, entry: Formula| {
+            Matrix::from_fn_with(grid, size, from, |i, j| T::from_complex(entry(n, i, j)))
         };
-        let (mut a, mut b) =
-            (make(n, self.a())?, make(self.b().map_or(0, |_| n), self.b().unwrap_or(self.a()))?);
-        let columns = if self.has_output() { n } else { n / 10 * usize::from(self == Self::Tenth) };
+        let (mut a, mut b) = (
+            make((n, columns), self.a())?,
+            make(self.b().map_or((0, 0), |_| (n, n)), self.b().unwrap_or(self.a()))?,
+        );
+        let columns =
+            if self.has_output() { columns } else { n / 10 * usize::from(self == Self::Tenth) };
         let mut c = Matrix::zeros_with(grid, (n, columns), to)?;
         if self == Self::GenToStd {
             dlaf::cholesky(grid, lower, &mut b).wait()?;
@@ -124,7 +162,7 @@ impl Routine {
                     dlaf::reduction_to_band(grid, lower, a, BandSize::Exactly(BAND)).wait()
                 }
                 Self::Multiply => {
-                    dlaf::multiply(grid, T::one(), (Op::None, a), (Op::None, b), T::zero(), c)
+                    dlaf::multiply(grid, T::one(), (Op::None, b), (Op::None, a), T::zero(), c)
                         .wait()
                 }
                 Self::Solve => {

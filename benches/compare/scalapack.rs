@@ -1,4 +1,4 @@
-//! The peers under mpirun: Debian's ScaLAPACK, and ELPA on its arrays.
+//! The peers under mpirun: ScaLAPACK, and ELPA on its arrays.
 
 use std::ffi::{c_char, c_int};
 
@@ -7,7 +7,7 @@ use dlaf_miniapps::World;
 
 use crate::elpa::Elpa;
 use crate::fortran::{Workspaces, at, call, spelt};
-use crate::routine::{BLOCKS, Routine};
+use crate::routine::{BLOCKS, Routine, Size};
 use crate::{Contestant, Sample, checksum, lapack, time};
 
 #[link(name = "scalapack-openmpi")]
@@ -31,7 +31,7 @@ const ELPA: [&str; 2] = ["ELPA one-stage", "ELPA two-stage"];
 /// Every routine, grid and block size that could do the job.
 pub fn candidates<'w, T: Scalar>(
     (world, elpa): (&'w World, Option<&'w Elpa>),
-    (routine, order): (Routine, usize),
+    (routine, size): (Routine, Size),
     (ranks, threads): (usize, usize),
     blocks: &[usize],
 ) -> Vec<Contestant<'w>> {
@@ -51,16 +51,21 @@ pub fn candidates<'w, T: Scalar>(
         names.extend(ELPA);
     }
     let blocks = if routine == Routine::Redistribute { &BLOCKS[..1] } else { blocks };
+    // `p?syevd` gives wrong eigenvalues for a matrix of one block.
+    let blocks: Vec<_> =
+        blocks.iter().filter(|&&block| block < size.order || !routine.solves()).collect();
     let mut candidates: Vec<Contestant> = Vec::new();
     for grid in
         (1..=ranks).filter(|&rows| ranks.is_multiple_of(rows)).map(|rows| (rows, ranks / rows))
     {
         for (&name, &block) in
-            names.iter().flat_map(|name| blocks.iter().map(move |block| (name, block)))
+            names.iter().flat_map(|name| blocks.iter().map(move |&block| (name, block)))
         {
             let run = move || {
                 lapack::set_threads(threads);
-                run::<T>((world, elpa), (routine, name), order, (grid, block))
+                Sample::typical(size, || {
+                    run::<T>((world, elpa), (routine, name), size, (grid, block))
+                })
             };
             candidates.push((
                 format!("{}, grid {}x{}, block {block}", spelt::<T>(name), grid.0, grid.1),
@@ -83,7 +88,7 @@ pub struct Local<T> {
 impl<T: Scalar> Local<T> {
     fn new(
         context: c_int,
-        (order, block, padding): (usize, usize, usize),
+        ([order, columns], block, padding): ([usize; 2], usize, usize),
         entry: impl Fn(usize, usize) -> Complex<f64>,
     ) -> Self {
         let (mut shape, mut position) = ((0, 0), (0, 0));
@@ -91,11 +96,11 @@ impl<T: Scalar> Local<T> {
         unsafe {
             Cblacs_gridinfo(context, &mut shape.0, &mut shape.1, &mut position.0, &mut position.1)
         };
-        let mine = |me: c_int, ranks: c_int| {
-            (0..order).filter(move |index| index / block % ranks as usize == me as usize)
+        let mine = |len, me: c_int, ranks: c_int| {
+            (0..len).filter(move |index| index / block % ranks as usize == me as usize)
         };
-        let rows: Vec<_> = mine(position.0, shape.0).chain(order..order + padding).collect();
-        let cols: Vec<_> = mine(position.1, shape.1).collect();
+        let rows: Vec<_> = mine(order, position.0, shape.0).chain(order..order + padding).collect();
+        let cols: Vec<_> = mine(columns, position.1, shape.1).collect();
         let entries = cols
             .iter()
             .flat_map(|&j| rows.iter().map(move |&i| (i, j)))
@@ -104,7 +109,7 @@ impl<T: Scalar> Local<T> {
         let (n, block) = (order as c_int, block as c_int);
         Self {
             entries,
-            descriptor: [1, context, n, n, block, block, 0, 0, rows.len() as c_int],
+            descriptor: [1, context, n, columns as c_int, block, block, 0, 0, rows.len() as c_int],
             position,
             rows,
             cols,
@@ -115,7 +120,7 @@ impl<T: Scalar> Local<T> {
 fn run<T: Scalar>(
     (world, elpa): (&World, Option<&Elpa>),
     (routine, name): (Routine, &str),
-    order: usize,
+    Size { order, columns }: Size,
     (grid, block): ((usize, usize), usize),
 ) -> Sample {
     let mut context = 0;
@@ -126,17 +131,23 @@ fn run<T: Scalar>(
     }
     // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no padding.
     let stages = ELPA.iter().position(|&solver| solver == name);
-    let layout = |used: bool, block| {
-        (order * usize::from(used), block, if stages.is_some() { 0 } else { 8 })
+    let layout = |used: bool, columns, block| {
+        (
+            [order, columns].map(|len| len * usize::from(used)),
+            block,
+            if stages.is_some() { 0 } else { 8 },
+        )
     };
-    let mut a = Local::<T>::new(context, layout(true, block), |i, j| routine.a()(order, i, j));
-    let mut b = Local::new(context, layout(routine.b().is_some(), block), |i, j| {
+    let mut a =
+        Local::<T>::new(context, layout(true, columns, block), |i, j| routine.a()(order, i, j));
+    let mut b = Local::new(context, layout(routine.b().is_some(), order, block), |i, j| {
         routine.b().map_or(Complex::ZERO, |b| b(order, i, j))
     });
     let mut c = Local::new(
         context,
         layout(
             routine.has_output(),
+            columns,
             if routine == Routine::Redistribute { BLOCKS[1] } else { block },
         ),
         |_, _| Complex::ONE,
@@ -167,12 +178,12 @@ fn timed<T: Scalar>(
     [a, b, c]: [&mut Local<T>; 3],
     values: &mut [T::Real],
 ) -> f64 {
-    let [_, context, order, _, block, ..] = a.descriptor;
+    let [_, context, order, columns, block, ..] = a.descriptor;
     // With less than this, `p?syngst` only calls `p?sygst`.
     let (enough, factors, mut info) = ((3 * order + block) * block, [T::one(), T::zero()], 0);
     let (mut work, mut scale) = (vec![T::one(); enough as usize], T::zero());
-    let [n, first, one, zero, context, enough] =
-        at![&order, &1, &factors[0], &factors[1], &context, &enough];
+    let [n, k, first, one, zero, context, enough] =
+        at![&order, &columns, &1, &factors[0], &factors[1], &context, &enough];
     let [work, scale, values, status] = at![&mut work[..], &mut scale, values, &mut info];
     let [lower, plain, adjoint, vectors] = at![b"L", b"N", b"C", b"V"];
     let [a, b, c] = [a, b, c].map(|x| at![&mut x.entries[..], &1, &1, &x.descriptor]);
@@ -181,7 +192,7 @@ fn timed<T: Scalar>(
     let call = |name: &str, arguments: &[&[usize]]| unsafe { call::<T>(name, &arguments.concat()) };
     let potrf = |x: &[usize]| call("p?potrf", &[&[lower, n], x, &[status]]);
     let syngst = || call("p?syngst", &[&[first, lower, n], &a, &b, &[scale, work, enough, status]]);
-    let trsm = |op, x: &[usize]| call("p?trsm", &[&[lower, lower, op, plain, n, n, one], &b, x]);
+    let trsm = |op, x: &[usize]| call("p?trsm", &[&[lower, lower, op, plain, n, k, one], &b, x]);
     let syevd = |room: &[usize]| {
         call("p?syevd", &[&[vectors, lower, n], &a, &[values], &c, room, &[status]])
     };
@@ -196,7 +207,7 @@ fn timed<T: Scalar>(
         "p?potrf" => potrf(&a),
         "p?sygst" => call(name, &[&[first, lower, n], &a, &b, &[scale, status]]),
         "p?syngst" => syngst(),
-        "p?gemm" => call(name, &[&[plain, plain, n, n, n, one], &a, &b, &[zero], &c]),
+        "p?gemm" => call(name, &[&[plain, plain, n, k, n, one], &b, &a, &[zero], &c]),
         "p?trsm" => trsm(plain, &a),
         "p?trtri" => call(name, &[&[lower, plain, n], &a, &[status]]),
         "p?potri" => call(name, &[&[lower, n], &a, &[status]]),

@@ -9,7 +9,7 @@ use dlaf::{Grid, RankOrder, Runtime, RuntimeOptions, Scalar};
 use dlaf_miniapps::{World, squarest_grid};
 
 use crate::Sample;
-use crate::routine::Routine;
+use crate::routine::{Routine, Size};
 
 /// dlaf on the first ranks, with a runtime of its own.
 pub struct Team(Option<(RefCell<Grid>, World, Runtime)>);
@@ -30,9 +30,10 @@ impl Team {
     }
 
     /// One run, with a block size or dlaf's own.
-    pub fn run<T: Scalar>(&self, routine: Routine, n: usize, block: Option<usize>) -> Sample {
+    pub fn run<T: Scalar>(&self, routine: Routine, size: Size, block: Option<usize>) -> Sample {
         share(self.0.as_ref().map(|(grid, world, _)| {
-            routine.ours::<T>(&mut grid.borrow_mut(), world, (n, block)).expect("dlaf succeeds")
+            let run = || routine.ours::<T>(&mut grid.borrow_mut(), world, (size, block));
+            Sample::typical(size, || run().expect("dlaf succeeds"))
         }))
     }
 }

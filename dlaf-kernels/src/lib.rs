@@ -2,12 +2,13 @@
 //! or GPUs. It exports what `dlaf` needs and changes with it; programs should depend on `dlaf`.
 //!
 //! Products and triangular solves run on our own micro-kernel, over operands that are packed once
-//! and used many times. The small factorizations go to LAPACK.
+//! and used many times. Panels and small tridiagonal matrices go to LAPACK.
 #![allow(missing_docs, reason = "it is no interface for programs")]
 
 mod blas_buffers;
 mod blas_threads;
 mod chase;
+mod cholesky;
 mod elementwise;
 mod factor;
 mod instructions;
@@ -15,6 +16,7 @@ mod jacobi;
 mod lapack;
 mod micro;
 mod pack;
+mod planes;
 mod product;
 mod reflect;
 mod scalar;
@@ -56,6 +58,8 @@ pub use thin::THIN;
 pub struct Kernels {
     simd: InstructionSet,
     products: Products,
+    /// Whether large complex products may be [three real ones](planes).
+    in_planes: bool,
     pub buffers: Buffers,
 }
 
@@ -89,7 +93,20 @@ impl Kernels {
     /// Unless the processor has these instructions.
     pub fn new(simd: InstructionSet, products: Products) -> Self {
         assert!(simd.is_available());
-        Self { simd, products, buffers: Buffers::default() }
+        Self { simd, products, in_planes: false, buffers: Buffers::default() }
+    }
+
+    /// The same, for complex products that need only be accurate in modulus. They save a quarter of
+    /// their flops.
+    pub fn in_modulus(&self) -> Self {
+        Self { in_planes: self.products == Products::Own, ..self.clone() }
+    }
+
+    fn takes_planes<T: Scalar>(&self, rows: usize, depth: usize) -> bool {
+        T::PARTS == 2
+            && self.in_planes
+            && rows >= planes::LEAST_ROWS
+            && depth >= planes::LEAST_DEPTH
     }
 
     /// Room for `len` scalars.

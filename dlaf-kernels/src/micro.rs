@@ -33,6 +33,19 @@ pub trait Vector: Copy {
     unsafe fn add_product(self, a: Self, b: Self) -> Self;
     /// The sum of the lanes.
     unsafe fn total(self) -> Self::Real;
+    /// Each lane twice in a row.
+    #[inline(always)]
+    unsafe fn doubled(self) -> [Self; 2] {
+        let (mut lanes, mut twice) = ([Self::Real::default(); 16], [Self::Real::default(); 32]);
+        // SAFETY: no vector has more than 16 lanes. The compiler makes shuffles of all this.
+        unsafe {
+            self.store(lanes.as_mut_ptr());
+            for lane in 0..2 * Self::LANES {
+                twice[lane] = lanes[lane / 2];
+            }
+            [Self::load(twice.as_ptr()), Self::load(twice.as_ptr().add(Self::LANES))]
+        }
+    }
     /// The same value. It is in a register at this point of the program, and no load moves past it.
     #[inline(always)]
     unsafe fn pinned(self) -> Self {
@@ -50,6 +63,8 @@ pub struct Product<T> {
     pub right_stride: isize,
     /// Only the real part counts.
     pub alpha: T,
+    /// For [`PLANE`], the factor for C's imaginary parts.
+    pub second_alpha: T,
     pub c: *mut T,
     pub c_stride: isize,
     /// Memory that a later block will need. Every four steps one cache line of it is fetched, and
@@ -135,6 +150,8 @@ unsafe fn step<V: Vector, const VECTORS: usize, const COLS: usize>(
 pub const PACKED: u8 = 0;
 pub const BY_ROWS: u8 = 1;
 pub const BY_COLS: u8 = 2;
+/// Packed too, for a real product that is added to both parts of a complex C.
+pub const PLANE: u8 = 3;
 
 /// Multiplies the first `VECTORS` vectors of a strip that is `STRIP` vectors tall.
 ///
@@ -159,15 +176,17 @@ pub unsafe fn product<
     for j in 0..COLS {
         cols[j] = parts as isize * j as isize * if RIGHT == BY_COLS { job.right_stride } else { 1 };
     }
-    let right_step = parts as isize * [COLS as isize, job.right_stride, 1][RIGHT as usize];
+    let right_step =
+        parts as isize * [COLS as isize, job.right_stride, 1, COLS as isize][RIGHT as usize];
+    let in_c = if RIGHT == PLANE { 2 * VECTORS } else { VECTORS };
     // SAFETY: the caller vouches for the instruction set and for every address used.
     unsafe {
         for j in 0..COLS {
             let column = job.c.offset(j as isize * job.c_stride).cast::<V>();
-            for v in 0..VECTORS {
+            for v in 0..in_c {
                 prefetch::<false, _>(column.add(v));
             }
-            prefetch::<false, _>(column.add(VECTORS).cast::<u8>().sub(1));
+            prefetch::<false, _>(column.add(in_c).cast::<u8>().sub(1));
         }
         let mut sums = [[V::splat(V::Real::default()); VECTORS]; COLS];
         let (mut left, mut right) = (job.left.cast::<V::Real>(), job.right.cast::<V::Real>());
@@ -186,14 +205,26 @@ pub unsafe fn product<
             step((&mut sums, 0), (left, height), (right, &cols), parts);
             (left, right) = (left.add(parts * height), right.wrapping_offset(right_step));
         }
-        let alpha = V::splat(*(&raw const job.alpha).cast());
-        for j in 0..COLS {
+        let alphas = [&job.alpha, &job.second_alpha]
+            .map(|alpha| *std::ptr::from_ref(alpha).cast::<V::Real>());
+        let alpha =
+            if RIGHT == PLANE { V::load([alphas; 8].as_ptr().cast()) } else { V::splat(alphas[0]) };
+        unrolled!(j < COLS, {
             let column = job.c.offset(j as isize * job.c_stride).cast::<V::Real>();
-            for v in 0..VECTORS {
+            let add = |v: usize, sums: V| {
                 let c = column.add(v * V::LANES);
-                V::load(c).add_product(alpha, sums[j][v]).store(c);
+                V::load(c).add_product(alpha, sums).store(c);
+            };
+            for v in 0..VECTORS {
+                if RIGHT == PLANE {
+                    let [first, second] = sums[j][v].doubled();
+                    add(2 * v, first);
+                    add(2 * v + 1, second);
+                } else {
+                    add(v, sums[j][v]);
+                }
             }
-        }
+        });
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder, s};
 
+use super::planes::planes;
 use super::table::Micro;
 use super::{Kernels, Operand, Products, elementwise, is_column_major};
 use crate::Scalar;
@@ -26,6 +27,8 @@ pub struct Format {
     pub(super) depth: usize,
     pub(super) width: usize,
     pub(super) copies: usize,
+    /// For a complex block as three real ones, which operand it is.
+    pub(super) planes: Option<Packing>,
 }
 
 impl Kernels {
@@ -33,22 +36,30 @@ impl Kernels {
     pub fn format<T: Scalar>(&self, side: Packing, len: usize, depth: usize) -> Format {
         match self.products {
             // A single strip is an ordinary column-major matrix.
-            Products::Blas => Format { len, depth, width: len.max(1), copies: 1 },
+            Products::Blas => Format { len, depth, width: len.max(1), copies: 1, planes: None },
+            _ if self.takes_planes::<T>(usize::MAX, depth) => {
+                self.format_in_planes::<T>(side, len, depth)
+            }
             _ => T::micro(self.simd).format(side, len, depth),
         }
     }
 
     /// The format in which [`Kernels::multiply`] takes its left operand.
     pub fn left_format<T: Scalar>(&self, len: usize, depth: usize) -> Format {
-        T::micro(self.simd).format(Packing::Left, len, depth)
+        match self.takes_planes::<T>(len, depth) {
+            true => self.format_in_planes::<T>(Packing::Left, len, depth),
+            false => T::micro(self.simd).format(Packing::Left, len, depth),
+        }
     }
 }
 
 impl<T: Scalar> Micro<T> {
     pub(super) fn format(&self, side: Packing, len: usize, depth: usize) -> Format {
         match side {
-            Packing::Left => Format { len, depth, width: self.rows, copies: T::PARTS },
-            Packing::Right => Format { len, depth, width: self.cols, copies: 1 },
+            Packing::Left => {
+                Format { len, depth, width: self.rows, copies: T::PARTS, planes: None }
+            }
+            Packing::Right => Format { len, depth, width: self.cols, copies: 1, planes: None },
         }
     }
 }
@@ -70,7 +81,8 @@ macro_rules! with_width {
 impl Format {
     /// How many scalars the packed block takes.
     pub fn size(&self) -> usize {
-        self.len.div_ceil(self.width) * self.depth * self.step()
+        let one = self.len.div_ceil(self.width) * self.depth * self.step();
+        if self.planes.is_some() { (3 * one).div_ceil(2) } else { one }
     }
 
     /// The distance between two columns of a strip.
@@ -87,6 +99,14 @@ impl Format {
     pub fn pack<T: Scalar>(&self, source: Operand<T>, first: usize, packed: &mut [T]) {
         let (len, depth) = source.block.dim();
         assert!(len == self.len && first + depth <= self.depth && packed.len() >= self.size());
+        if let (2, Some(side)) = (T::PARTS, self.planes) {
+            let strips = with_width!(self.pack_planes((side, source), first, packed));
+            return assert_eq!(
+                strips,
+                len.div_ceil(self.width),
+                "it is the width of a register block"
+            );
+        }
         let whole_strips = with_width!(self.pack_whole_strips(source, first, packed));
         for i in (whole_strips * self.width..len).step_by(self.width) {
             let block = source.block.slice(s![i..len.min(i + self.width), ..]);
@@ -148,6 +168,47 @@ impl Format {
                         (1, false) => put(column, entry),
                         (1, true) => put(column, |i| entry(i).conjugate()),
                         _ => put(column, |i| entry(i * down).conjugate_if(conjugate)),
+                    }
+                }
+            }
+        }
+        strips
+    }
+
+    fn pack_planes<T: Scalar, const WIDTH: usize>(
+        &self,
+        (side, Operand { block, conjugate }): (Packing, Operand<T>),
+        first: usize,
+        packed: &mut [T],
+    ) -> usize {
+        let (start, down, across) = (block.as_ptr(), block.strides()[0], block.strides()[1]);
+        let strips = self.len.div_ceil(WIDTH);
+        let packed = bytemuck::cast_slice_mut::<T, T::Real>(packed).as_chunks_mut::<WIDTH>().0;
+        for ks in column_groups(&block) {
+            for (strip, k) in (0..strips).flat_map(|strip| ks.clone().map(move |k| (strip, k))) {
+                let top =
+                    start.wrapping_offset((strip * WIDTH) as isize * down + k as isize * across);
+                let (rows, mut entries) = (self.len - strip * WIDTH, [T::zero(); WIDTH]);
+                // SAFETY: column k exists, and has that many entries in this strip, `down` apart.
+                unsafe {
+                    match (rows >= WIDTH, down) {
+                        (true, 1) => entries = top.cast::<[T; WIDTH]>().read(),
+                        (true, _) => {
+                            (0..WIDTH).for_each(|i| entries[i] = *top.offset(i as isize * down))
+                        }
+                        _ => (0..rows).for_each(|i| entries[i] = *top.offset(i as isize * down)),
+                    }
+                }
+                if conjugate {
+                    entries.iter_mut().for_each(|entry| *entry = entry.conjugate());
+                }
+                for plane in 0..3 {
+                    let column = &mut packed[(plane * strips + strip) * self.depth + first + k];
+                    match side {
+                        Packing::Left => (0..WIDTH)
+                            .for_each(|i| column[i] = planes(Packing::Left, entries[i])[plane]),
+                        Packing::Right => (0..WIDTH)
+                            .for_each(|i| column[i] = planes(Packing::Right, entries[i])[plane]),
                     }
                 }
             }

@@ -1,6 +1,7 @@
 //! Matrix products: the loops that carry the micro-kernel over a tile.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use dlaf_block::Diagonals;
@@ -36,7 +37,7 @@ impl Extent {
         }
     }
 
-    fn contains(self, i: usize, j: usize) -> bool {
+    pub(super) fn contains(self, i: usize, j: usize) -> bool {
         match self {
             Self::Whole => true,
             Self::Lower => i >= j,
@@ -83,7 +84,10 @@ impl Kernels {
         mut c: ArrayViewMut2<T>,
         outline: Outline,
     ) -> Result<()> {
-        if self.products == Products::Own {
+        if self.takes_planes::<T>(usize::MAX, depth) {
+            self.product_in_planes(alpha, (left, right, depth), c, outline);
+            return Ok(());
+        } else if self.products == Products::Own {
             T::micro(self.simd).product(alpha, (left, Right::Packed(right), depth), c, outline);
             return Ok(());
         }
@@ -117,6 +121,9 @@ impl Kernels {
             nonzero: [nonzero, nonzero_in_b.seen_from((0, first)).t()],
             ..Outline::WHOLE
         };
+        if self.takes_planes::<T>(c.nrows(), depth) {
+            return self.multiply_in_planes(alpha, (left, Operand::new(b, false)), c, outline(0));
+        }
         let whole_strips = b.ncols() / micro.cols * micro.cols;
         let ((b, b_edge), (c, c_edge)) =
             (b.split_at(Axis(1), whole_strips), c.split_at(Axis(1), whole_strips));
@@ -134,7 +141,11 @@ impl Kernels {
     }
 
     /// An operand packed for the micro-kernel in scratch memory, and its size.
-    pub(super) fn packed<T: Scalar>(&self, side: Packing, operand: Operand<T>) -> Result<(Pooled, usize)> {
+    pub(super) fn packed<T: Scalar>(
+        &self,
+        side: Packing,
+        operand: Operand<T>,
+    ) -> Result<(Pooled, usize)> {
         let format = T::micro(self.simd).format(side, operand.block.nrows(), operand.block.ncols());
         let mut packed = self.scratch::<T>(format.size())?;
         format.pack(operand, 0, packed.slice(format.size()));
@@ -159,6 +170,17 @@ impl Kernels {
         } else if c.nrows() <= THIN {
             return self.gemm_thin(alpha, b, a.t(), c.reversed_axes());
         }
+        if self.takes_planes::<T>(c.nrows(), depth) {
+            let format = self.left_format::<T>(c.nrows(), depth);
+            let mut left = self.scratch::<T>(format.size())?;
+            format.pack(a, 0, left.slice(format.size()));
+            return self.multiply_in_planes(
+                alpha,
+                (left.slice(format.size()), b.t()),
+                c,
+                Outline::WHOLE,
+            );
+        }
         let (mut left, left_size) = self.packed(Packing::Left, a)?;
         if T::PARTS == 1 || !b.conjugate {
             return self.multiply(
@@ -175,6 +197,13 @@ impl Kernels {
     }
 }
 
+/// Clearing all of the largest register block would take longer than a short product.
+pub(super) fn zeroed<T: Scalar>(room: &mut [MaybeUninit<T>]) -> &mut [T] {
+    room.fill(MaybeUninit::new(T::zero()));
+    // SAFETY: all of it has just been written.
+    unsafe { room.assume_init_mut() }
+}
+
 /// `0..len` in the fewest pieces of at most about `most`, as even as multiples of `unit` allow.
 fn pieces(len: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
     let count = len.div_ceil(most.max(unit)).max(1);
@@ -186,13 +215,33 @@ impl<T: Scalar> Micro<T> {
     pub(super) fn product(
         &self,
         alpha: f64,
-        (left, right, depth): (&[T], Right<T>, usize),
+        operands: (&[T], Right<T>, usize),
         mut c: ArrayViewMut2<T>,
         Outline { part, nonzero }: Outline,
     ) {
-        let (m, n) = c.dim();
+        assert!(is_column_major(&c.view()));
+        self.for_blocks(
+            real(alpha),
+            operands,
+            (c.dim(), nonzero),
+            #[inline(always)]
+            // SAFETY: the job's strips lie in their operands.
+            |kernels, job, corner| unsafe { self.block(kernels, job, &mut c, corner, part) },
+        );
+    }
+
+    /// Gives `block` the job of each register block, all but its C, with the kernels that read such
+    /// operands and the block's first entry.
+    #[inline(always)]
+    pub(super) fn for_blocks(
+        &self,
+        alpha: T,
+        (left, right, depth): (&[T], Right<T>, usize),
+        ((m, n), nonzero): ((usize, usize), [Diagonals; 2]),
+        mut block: impl FnMut(&[unsafe fn(&Product<T>)], &mut Product<T>, (usize, usize)),
+    ) {
         let (a, b) = (self.format(Packing::Left, m, depth), self.format(Packing::Right, n, depth));
-        assert!(is_column_major(&c.view()) && left.len() >= a.size());
+        assert!(left.len() >= a.size());
         // While one strip of B is in use the next is fetched, along the runs that it lies in.
         let line = (CACHE_LINE / size_of::<T>()) as isize;
         let (kernels, right_stride, upcoming_stride, ahead) = match right {
@@ -225,7 +274,6 @@ impl<T: Scalar> Micro<T> {
             Right::Packed(_) => b.step() as isize,
             Right::InPlace(block) => block.strides()[0],
         };
-        let alpha = real(alpha);
         for ks in pieces(depth, DEPTH_BYTES / size_of::<T>(), 4) {
             let block_rows = BLOCK_BYTES / (ks.len() * a.copies * size_of::<T>());
             for rows in pieces(m, block_rows, self.rows) {
@@ -243,13 +291,13 @@ impl<T: Scalar> Micro<T> {
                             right: right.wrapping_offset(skipped as isize * right_step),
                             right_stride,
                             alpha,
+                            second_alpha: alpha,
                             c: std::ptr::null_mut(),
                             c_stride: 0,
                             upcoming,
                             upcoming_stride,
                         };
-                        // SAFETY: the assertions above show that both strips lie in their operands.
-                        unsafe { self.block(kernels, &mut job, &mut c, (i, j), part) };
+                        block(kernels, &mut job, (i, j));
                         left = left.wrapping_add(depth * a.step());
                         upcoming =
                             upcoming.wrapping_offset(used.len() as isize / 4 * upcoming_stride);
@@ -286,7 +334,8 @@ impl<T: Scalar> Micro<T> {
             return unsafe { kernels[vectors - 1](job) };
         }
         // At an edge or across the diagonal, the block goes through a mask.
-        let mut sums = [T::zero(); MAX_ROWS * MAX_COLS];
+        let mut room = [MaybeUninit::uninit(); MAX_ROWS * MAX_COLS];
+        let sums = zeroed(&mut room[..self.rows * self.cols]);
         (job.c, job.c_stride) = (sums.as_mut_ptr(), self.rows as isize);
         // SAFETY: as above, with `sums` in the place of C.
         unsafe { kernels[vectors - 1](job) };

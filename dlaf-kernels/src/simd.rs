@@ -46,6 +46,7 @@ macro_rules! register_block {
                 packed: &[$(product::<T, V, $vectors, { micro::PACKED }>),+],
                 by_rows: &[$(product::<T, V, $vectors, { micro::BY_ROWS }>),+],
                 by_cols: &[$(product::<T, V, $vectors, { micro::BY_COLS }>),+],
+                plane: product::<T, V, $strip, { micro::PLANE }>,
                 solve: solve::<T, V>,
                 chase: chase::<T, V>,
                 reflect: reflect::<T, V>,

@@ -104,6 +104,39 @@ impl Kernels {
         Ok(())
     }
 
+    /// `X := A⁻¹·X` for a few columns, which are not worth packing A for.
+    pub fn solve_thin<T: Scalar>(
+        &self,
+        a: ArrayView2<T>,
+        form: Form,
+        mut x: ArrayViewMut2<T>,
+    ) -> Result<()> {
+        let n = a.nrows();
+        if n <= 16 {
+            let row = |step| if form.upper { n - 1 - step } else { step };
+            for (step, i) in (0..n).map(row).enumerate() {
+                let pivot = form.pivot(a[(i, i)]).conjugate_if(form.conjugate);
+                for j in 0..x.ncols() {
+                    let term = |k: usize| a[(i, k)].conjugate_if(form.conjugate) * x[(k, j)];
+                    x[(i, j)] =
+                        divide((0..step).map(row).fold(x[(i, j)], |rest, k| rest - term(k)), pivot);
+                }
+            }
+            return Ok(());
+        }
+        let half = (n / 2).next_multiple_of(8);
+        let (top, bottom) = x.split_at(Axis(0), half);
+        let mut parts = [(0..half, top), (half..n, bottom)];
+        if form.upper {
+            parts.reverse();
+        }
+        let [(first, mut x1), (second, mut x2)] = parts;
+        self.solve_thin(a.slice(s![first.clone(), first.clone()]), form, x1.view_mut())?;
+        let a21 = Operand::new(a.slice(s![second.clone(), first]), form.conjugate);
+        self.gemm_thin(-1.0, a21, Operand::new(x1.view(), false), x2.view_mut())?;
+        self.solve_thin(a.slice(s![second.clone(), second]), form, x2)
+    }
+
     /// `X := X·A⁻ᵀ`
     pub fn trsm<T: Scalar>(&self, packed: &[T], form: Form, mut x: ArrayViewMut2<T>) -> Result<()> {
         if form.upper {
@@ -143,11 +176,18 @@ fn substitute<T: Scalar>(l: &[T], mut x: ArrayViewMut2<T>) {
         for (&entry, known) in row.iter().zip(solved.columns()) {
             column.scaled_add(T::zero() - entry, &known);
         }
-        // A complex division squares the divisor, so that is first brought near 1.
-        let size = larger_part(row[i].to_complex());
-        let pivot = row[i].to_complex() / size;
-        column.mapv_inplace(|entry| T::from_complex(entry.to_complex() / size / pivot));
+        column.mapv_inplace(|entry| divide(entry, row[i]));
     }
+}
+
+#[inline]
+fn divide<T: Scalar>(entry: T, pivot: T) -> T {
+    if T::PARTS == 1 {
+        return entry / pivot;
+    }
+    // A complex division squares the divisor, so that is first brought near 1.
+    let size = larger_part(pivot.to_complex());
+    T::from_complex(entry.to_complex() / size / (pivot.to_complex() / size))
 }
 
 impl<T: Scalar> Micro<T> {

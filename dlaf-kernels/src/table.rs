@@ -20,6 +20,8 @@ pub struct Micro<T: 'static> {
     /// The same for a right operand that lies where it is.
     pub by_rows: &'static [ProductFn<T>],
     pub by_cols: &'static [ProductFn<T>],
+    /// A whole block of one of the [three real products](crate::planes) of a complex one.
+    pub plane: ProductFn<T>,
     pub solve: unsafe fn(&Solve<T>),
     pub chase: unsafe fn(&mut Chase<T>),
     pub reflect: unsafe fn(&Reflect<T>),

@@ -1,5 +1,7 @@
 //! The micro-kernel against CBLAS, on every path that this processor has.
 
+use std::cmp::Ordering;
+
 use ndarray::{Array2, ShapeBuilder, s};
 use num_complex::Complex;
 
@@ -51,6 +53,21 @@ macro_rules! cases {
             #[test]
             fn every_choice_of_kernel_updates_alike() {
                 choices::<$scalar>();
+            }
+
+            #[test]
+            fn thin_products_match_cblas_in_every_order_and_conjugation() {
+                thin_products::<$scalar>();
+            }
+
+            #[test]
+            fn cholesky_gives_back_its_factor_or_its_first_bad_pivot_and_stays_in_its_triangle() {
+                factorizations::<$scalar>();
+            }
+
+            #[test]
+            fn thin_solves_agree_with_packed_ones() {
+                thin_solves::<$scalar>();
             }
         }
     )+};
@@ -178,12 +195,18 @@ fn solves<T: Case>() {
 }
 
 fn choices<T: Case>() {
-    let (n, depth) = (29, 17);
+    // The second is large enough for three real products.
+    [(29, 17), (103, 53)].into_iter().for_each(|(n, depth)| choices_at::<T>(n, depth));
+}
+
+fn choices_at<T: Case>(n: usize, depth: usize) {
     let (a, b, c) =
         (sample::<T>((n, depth), false, 1), sample((depth, n), true, 2), sample((n, n), true, 3));
     let own = InstructionSet::available().into_iter().map(|set| (set, Products::Own));
-    for choice in own.chain([(InstructionSet::fastest(), Products::Blas)]) {
-        let kernels = Kernels::new(choice.0, choice.1);
+    let all = own
+        .chain([(InstructionSet::fastest(), Products::Blas)])
+        .map(|(set, products)| Kernels::new(set, products));
+    for kernels in all.flat_map(|kernels| [kernels.in_modulus(), kernels]) {
         let left =
             packed(kernels.format::<T>(Packing::Left, n, depth), Operand::new(a.view(), true));
         let right =
@@ -216,5 +239,102 @@ fn choices<T: Case>() {
         let operands = (Operand::new(a.view(), true), Operand::new(b.view(), false));
         kernels.gemm(-1.0, operands.0, operands.1, row_major.view_mut()).unwrap();
         assert_close(&row_major, &reference(&a, &b, &c, Extent::Whole), depth);
+    }
+}
+
+fn thin_products<T: Case>() {
+    let shapes = [(1, 1, 1), (50, 1, 19), (50, 8, 64), (3, 50, 21), (8, 9, 7)];
+    for ((m, n, depth), bits) in
+        shapes.into_iter().flat_map(|shape| (0..32).map(move |bits| (shape, bits)))
+    {
+        let bit = |k: usize| bits >> k & 1 == 1;
+        let (a, b, c) = (
+            sample::<T>((m, depth), bit(0), 1),
+            sample::<T>((depth, n), bit(1), 2),
+            sample((m, n), true, 3),
+        );
+        let as_read = |x: &Array2<T>, conjugate| x.mapv(|entry| entry.conjugate_if(conjugate));
+        let expected = reference(&as_read(&a, !bit(2)), &as_read(&b, bit(3)), &c, Extent::Whole);
+        for set in InstructionSet::available() {
+            let (left, right) = (Operand::new(a.view(), bit(2)), Operand::new(b.view(), bit(3)));
+            let mut found = sample((m, n), bit(4), 3);
+            Kernels::new(set, Products::Own).gemm(-1.0, left, right, found.view_mut()).unwrap();
+            assert_close(&found, &expected, depth);
+        }
+    }
+}
+
+#[test]
+fn three_real_products_keep_the_digits_of_tiny_imaginary_parts_and_do_not_overflow() {
+    let kernels = Kernels::new(InstructionSet::fastest(), Products::Own).in_modulus();
+    let product = |a: Complex<f64>, b: Complex<f64>| {
+        let [a, b, mut c] =
+            [a, b, Complex::ZERO].map(|entry| Array2::from_elem((64, 64).f(), entry));
+        kernels
+            .gemm(1.0, Operand::new(a.view(), false), Operand::new(b.view(), false), c.view_mut())
+            .unwrap();
+        c[(63, 63)] / 64.0
+    };
+    let nearly_real = product(Complex::new(3.0, 1e-30), Complex::new(5.0, 2e-30));
+    assert!(nearly_real.re == 15.0 && (nearly_real.im / 11e-30 - 1.0).abs() < 1e-14);
+    let huge = product(Complex::new(1.5e308, 1.5e308), Complex::new(1.0 / 256.0, 0.0));
+    assert!((huge / (1.5e308 / 256.0) - Complex::new(1.0, 1.0)).norm() < 1e-14);
+}
+
+/// A well-conditioned lower triangle with a real diagonal.
+fn factor<T: Scalar>(n: usize) -> Array2<T> {
+    let entries = sample::<T>((n, n), true, 4);
+    Array2::from_shape_fn((n, n).f(), |(i, j)| match i.cmp(&j) {
+        Ordering::Less => T::zero(),
+        Ordering::Equal => real(1.0 + i as f64 / n as f64),
+        Ordering::Greater => entries[(i, j)].times_real(real(1.0 / n as f64)),
+    })
+}
+
+fn factorizations<T: Case>() {
+    for (n, column_major) in SIZES.into_iter().flat_map(|n| [(n, true), (n, false)]) {
+        let (l, mut whole) = (factor::<T>(n), Array2::zeros((n, n).f()));
+        T::gemm(T::one(), l.view(), l.mapv(T::conjugate).t(), T::zero(), whole.view_mut());
+        let lower = |of: &Array2<T>, rest| {
+            Array2::from_shape_fn((n, n).set_f(column_major), |(i, j)| {
+                if i < j { real(rest) } else { of[(i, j)] }
+            })
+        };
+        for micro in T::micros() {
+            let run = |a: &mut Array2<T>| {
+                micro.cholesky(a.view_mut(), &mut vec![real(f64::NAN); micro.cholesky_size(n)])
+            };
+            let (mut finite, mut poisoned) = (lower(&whole, 7.0), lower(&whole, f64::NAN));
+            assert_eq!([run(&mut finite), run(&mut poisoned)], [None; 2]);
+            assert_close(&finite, &lower(&l, 7.0), n);
+            assert_eq!(lower(&poisoned, 7.0), finite);
+            for pivot in [-1.0, f64::NAN, f64::INFINITY] {
+                let mut a = lower(&whole, 7.0);
+                a[(2 * n / 3, 2 * n / 3)] = real(pivot);
+                assert_eq!(run(&mut a), Some(2 * n / 3));
+            }
+        }
+    }
+}
+
+fn thin_solves<T: Case>() {
+    let kernels = Kernels::new(InstructionSet::fastest(), Products::Own);
+    for (index, n) in (0..72).map(|index| (index, [1, 17, 150][index / 24])) {
+        let diagonal = [Pivots::Real, Pivots::Whole, Pivots::Unit][index / 8 % 3];
+        let form = Form { upper: index & 1 == 1, conjugate: index & 2 == 2, diagonal };
+        let entry = |(i, j): (usize, usize), x: T| match i.cmp(&j) {
+            Ordering::Less => real(f64::NAN),
+            Ordering::Equal => x + T::from_complex(Complex::I),
+            Ordering::Greater => x,
+        };
+        let (l, b) = (factor::<T>(n), sample::<T>((n, 1 + index % 8), true, 5));
+        let a = Array2::from_shape_fn((n, n).set_f(index & 4 == 4), |at| entry(at, l[at]));
+        let (a, mut expected, mut found) =
+            (if form.upper { a.t() } else { a.view() }, b.clone(), b);
+        let mut packed = vec![T::zero(); kernels.triangle_size::<T>(n)];
+        kernels.pack_triangle(a, form, &mut packed).unwrap();
+        kernels.trsm(&packed, form, expected.view_mut().reversed_axes()).unwrap();
+        kernels.solve_thin(a, form, found.view_mut()).unwrap();
+        assert_close(&found, &expected, n);
     }
 }

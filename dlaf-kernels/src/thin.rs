@@ -16,7 +16,13 @@ const STREAMS: usize = 8;
 
 impl Kernels {
     /// `C += alpha·A·B` for a C of a few columns, in either order.
-    pub(super) fn gemm_thin<T: Scalar>(&self, alpha: f64, a: Operand<T>, b: Operand<T>, c: ArrayViewMut2<T>) -> Result<()> {
+    pub(super) fn gemm_thin<T: Scalar>(
+        &self,
+        alpha: f64,
+        a: Operand<T>,
+        b: Operand<T>,
+        c: ArrayViewMut2<T>,
+    ) -> Result<()> {
         // With a conjugated A, it is the conjugate of the product that is formed.
         let (b, conjugate) = (Operand::new(b.block, b.conjugate != a.conjugate), a.conjugate);
         if is_column_major(&a.block) {
@@ -25,7 +31,8 @@ impl Kernels {
         // The micro-kernel takes Aᵀ as its right operand. With whole vectors in the sums, it needs no mask.
         let dim = (c.ncols().next_multiple_of(T::micro(self.simd).lanes), c.nrows());
         let (mut scratch, all) = (self.scratch::<T>(dim.0 * dim.1)?, Diagonals::ALL);
-        let (mut sums, (mut left, size)) = (block_in::<T>(&mut scratch, dim), self.packed(Packing::Left, b.t())?);
+        let (mut sums, (mut left, size)) =
+            (block_in::<T>(&mut scratch, dim), self.packed(Packing::Left, b.t())?);
         sums.fill(T::zero());
         self.multiply(1.0, (left.slice(size), all), (a.block.t(), all), sums.view_mut())?;
         let sums = Operand::new(sums.slice(s![..c.ncols(), ..]), conjugate).t();
@@ -34,12 +41,19 @@ impl Kernels {
     }
 
     /// Each column of C is a sum of A's columns. The real and the imaginary parts of B have a sum each.
-    fn by_columns<T: Scalar>(&self, alpha: f64, (a, b, conjugate): (ArrayView2<T>, Operand<T>, bool), mut c: ArrayViewMut2<T>) -> Result<()> {
+    fn by_columns<T: Scalar>(
+        &self,
+        alpha: f64,
+        (a, b, conjugate): (ArrayView2<T>, Operand<T>, bool),
+        mut c: ArrayViewMut2<T>,
+    ) -> Result<()> {
         let (rows, len) = (c.nrows(), c.len() * T::PARTS);
         let mut scratch = self.scratch::<T>(len)?;
         let sums = scratch.slice::<T>(len);
         sums.fill(T::zero());
-        let column = |k| -> &[T::Real] { bytemuck::cast_slice(a.column(k).to_slice().expect("it is column-major")) };
+        let column = |k| -> &[T::Real] {
+            bytemuck::cast_slice(a.column(k).to_slice().expect("it is column-major"))
+        };
         let factor = |k, sum: usize| {
             let entry = [b.block[(k, sum / T::PARTS)].conjugate_if(b.conjugate)];
             bytemuck::cast_slice::<T, T::Real>(&entry)[sum % T::PARTS]
@@ -51,7 +65,11 @@ impl Kernels {
                 for first in (0..whole).step_by(STREAMS) {
                     let columns: [_; STREAMS] = std::array::from_fn(|k| column(first + k));
                     for (j, sum) in sums.chunks_exact_mut(rows).enumerate() {
-                        add_columns(columns, std::array::from_fn(|k| factor(first + k, j)), bytemuck::cast_slice_mut(sum));
+                        add_columns(
+                            columns,
+                            std::array::from_fn(|k| factor(first + k, j)),
+                            bytemuck::cast_slice_mut(sum),
+                        );
                     }
                 }
                 for k in whole..a.ncols() {

@@ -163,13 +163,15 @@ impl Runtime {
             let hook = &mut options.messages.before_posting;
             *hook = Some(direct_gpu.before_posting(hook.take()));
         }
+        let kernels = options.kernel.kernels();
         let services = Arc::new(Services {
             direct_gpu,
             grain: options.grain,
             timeline: options.timeline.then(Default::default),
             scheduler: Arc::clone(&workers.scheduler),
             traffic: Arc::clone(&options.messages.traffic),
-            kernels: options.kernel.kernels(),
+            kernels_in_modulus: kernels.in_modulus(),
+            kernels,
             before_kernel: options.before_kernel.clone(),
         });
         let gpus = Gpus::new(options.platform.clone());

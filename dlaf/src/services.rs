@@ -26,6 +26,7 @@ pub(crate) struct Services {
     #[cfg_attr(not(feature = "internal-measuring"), expect(dead_code))]
     pub traffic: Arc<Traffic>,
     pub kernels: Kernels,
+    pub kernels_in_modulus: Kernels,
     pub grain: Grain,
     pub timeline: Option<Timeline>,
     pub direct_gpu: DirectGpu,

@@ -34,6 +34,9 @@ fn cases(grid: &Grid) -> Vec<Case> {
         (4, 5, 3, 1),
         (12, 8, 4, 4),
         (26, 17, 11, 6),
+        // So thin that the large matrix stays where it is.
+        (37, 2, 33, 5),
+        (1, 29, 3, 4),
     ];
     let same = sizes.into_iter().enumerate().map(|(index, (m, n, k, block))| Case {
         m,
@@ -46,7 +49,10 @@ fn cases(grid: &Grid) -> Vec<Case> {
     });
     let different =
         [[far, blocks(5), blocks(3)], [oblong(3, 7), oblong(usize::MAX, 2), oblong(4, 9)]];
-    same.chain(different.map(|tilings| Case { m: 19, n: 14, k: 9, tilings })).collect()
+    let thin = Case { m: 30, n: 2, k: 25, tilings: [oblong(7, 3), far, blocks(4)] };
+    same.chain(different.map(|tilings| Case { m: 19, n: 14, k: 9, tilings }))
+        .chain([thin])
+        .collect()
 }
 
 fn factor<T: Scalar>(re: f64, im: f64) -> (T, C64) {
@@ -411,6 +417,26 @@ fn a_triangular_routine_names_the_entry_that_is_not_finite_and_reports_overflow(
             dlaf::inverse_from_cholesky(grid, Uplo::Lower, &mut tiny).wait(),
             Err(Error::Overflow)
         );
+    });
+}
+
+#[test]
+fn a_thin_solve_or_product_names_any_entry_of_its_triangle_that_is_not_finite() {
+    on_both_devices(2, 2, |grid| {
+        let routines = [dlaf::triangular_solve, dlaf::triangular_multiply];
+        let places = [(0, 0), (23, 0), (13, 12), (23, 23)];
+        for ((((row, col), odd), op), routine) in
+            pairs(pairs(pairs(places, [f64::NAN, f64::INFINITY]), OPS), routines)
+        {
+            let entry = |i, j| if (i, j) == (row, col) { odd } else { f64::from(i == j) };
+            let a = Matrix::from_fn_with(grid, (24, 24), blocks(5), entry).unwrap();
+            for columns in [0, 1] {
+                let mut zeros = Matrix::zeros_with(grid, (24, columns), blocks(5)).unwrap();
+                let found =
+                    routine(grid, Triangular::new(Uplo::Lower).op(op), 1.0, &a, &mut zeros).wait();
+                assert_eq!(found, Err(Error::NotFinite { matrix: "A".into(), row, col }));
+            }
+        }
     });
 }
 

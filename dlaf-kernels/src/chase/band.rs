@@ -38,9 +38,11 @@ impl Band {
         // A band that fills the matrix has no bulge, and one step in each sweep.
         let (notes, is_whole) = (Self::NOTES, width + 1 >= order);
         let sweeps = if is_whole { notes } else { 1 << (columns / width).clamp(1, notes).ilog2() };
-        let (rows, cols) = if is_whole { (width + 1, width + 1) } else { (2 * width, (sweeps + 1) * width) };
+        let (rows, cols) =
+            if is_whole { (width + 1, width + 1) } else { (2 * width, (sweeps + 1) * width) };
         // With these, a row is aligned alike in all columns.
-        let dim = ((notes + rows + LANES).next_multiple_of(LANES) + 1, cols.next_multiple_of(LANES));
+        let dim =
+            ((notes + rows + LANES).next_multiple_of(LANES) + 1, cols.next_multiple_of(LANES));
         Self { order, width, sweeps, notes, dim, is_whole }
     }
 
@@ -99,6 +101,7 @@ impl Band {
     /// The tasks that have anything to do for the sweeps from `first` on.
     pub fn tasks(self, first: usize) -> impl Iterator<Item = usize> {
         let has_steps = move |task, sweep| self.steps(sweep, task).next().is_some();
-        (0..=self.chunks()).filter(move |&task| (first..first + self.sweeps).any(|sweep| has_steps(task, sweep)))
+        (0..=self.chunks())
+            .filter(move |&task| (first..first + self.sweeps).any(|sweep| has_steps(task, sweep)))
     }
 }

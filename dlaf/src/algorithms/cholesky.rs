@@ -43,6 +43,7 @@ fn start(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix) -> Pending {
 pub(super) async fn factor(call: &Call, name: &'static str, a: &View) {
     call.begin_stage("cholesky");
     check_input(call, name, a);
+    let call = &call.in_modulus();
     for k in a.diagonal_blocks() {
         call.next_step().await;
         let Partition { a11, a21, a22, .. } = a.partition(&k);

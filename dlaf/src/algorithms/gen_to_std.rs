@@ -92,6 +92,7 @@ fn start(
 
 pub(super) async fn reduce(call: &Call, problem: ProblemType, a: &View, l: &View) {
     call.begin_stage("gen_to_std");
+    let call = &call.in_modulus();
     match problem {
         ProblemType::AxLambdaBx => solve_on_both_sides(call, a, l).await,
         ProblemType::ABxLambdaX | ProblemType::BAxLambdaX => {

@@ -155,8 +155,9 @@ fn start_hermitian(
     let c = View::from(request.write("C", c, Change::scaled_by(beta))).t_if(right);
     request.start(async move |call| {
         c.scale(&call, beta, Diagonals::ALL);
-        let panel =
-            |k, c: &View| hermitian_columns(&call, &a, k, c).conjugate_if(right != (uplo == Uplo::Upper));
+        let panel = |k, c: &View| {
+            hermitian_columns(&call, &a, k, c).conjugate_if(right != (uplo == Uplo::Upper))
+        };
         add_products(&call, alpha, (&a, panel), &b, &c).await;
     })
 }

@@ -6,8 +6,8 @@ use super::options::Triangular;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{
-    Diagonals, Next, Sums, Triangle, View, check_divisor, check_finite, check_result, check_triangle,
-    gemm, trsm_left,
+    Diagonals, Next, Sums, Triangle, View, check_divisor, check_finite, check_result,
+    check_triangle, gemm, trsm_left,
 };
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 

@@ -25,6 +25,7 @@ pub(crate) struct Call {
     pub(super) scalar: ScalarType,
     /// Whether this handle's tasks and messages go on after a failure.
     pub(super) insists: bool,
+    pub(super) in_modulus: bool,
 }
 
 pub(super) struct State {
@@ -96,7 +97,8 @@ impl Call {
     }
 
     pub fn kernels(&self) -> &Kernels {
-        &self.services().kernels
+        let Services { kernels, kernels_in_modulus, .. } = self.services();
+        if self.in_modulus { kernels_in_modulus } else { kernels }
     }
 
     pub fn launches(&self) -> MutexGuard<'_, Launches> {
@@ -127,6 +129,11 @@ impl Call {
     /// The same call, for work in another scalar type.
     pub fn in_scalar(&self, scalar: ScalarType) -> Self {
         Self { scalar, ..self.clone() }
+    }
+
+    /// The same call, for work whose complex products need only be accurate in modulus.
+    pub fn in_modulus(&self) -> Self {
+        Self { in_modulus: true, ..self.clone() }
     }
 
     /// The same call, for copies that checks will read. Like those, they run after a failure too.

@@ -188,7 +188,13 @@ impl<'g> Request<'g> {
                         inputs,
                         error: Mutex::new(objection),
                     };
-                    let call = Call { state: Arc::new(state), device, scalar, insists: false };
+                    let call = Call {
+                        state: Arc::new(state),
+                        device,
+                        scalar,
+                        insists: false,
+                        in_modulus: false,
+                    };
                     call.run_body((start == Start::Running).then_some(body)).await;
                     call.close(number).await
                 }

@@ -25,11 +25,17 @@ impl View {
     /// If that is one tile wide, only the ranks that have some of it get any.
     pub fn beside(&self, call: &Call, matrix: &Self) -> Self {
         let (mut spans, line) = (matrix.cols.spans(), matrix.cols.line);
-        let (Some(only), None, Holder::Cyclic { .. }) = (spans.next(), spans.next(), matrix.cols.holder) else {
+        let (Some(only), None, Holder::Cyclic { .. }) =
+            (spans.next(), spans.next(), matrix.cols.holder)
+        else {
             return self.aligned_with(call, matrix).spread_along_rows(call);
         };
         let source = matrix.cols.owner(only.tile);
-        let is_there = |j: Span| self.cols.line == line && self.cols.holder != Holder::All && self.cols.owner(j.tile) == source;
+        let is_there = |j: Span| {
+            self.cols.line == line
+                && self.cols.holder != Holder::All
+                && self.cols.owner(j.tile) == source
+        };
         match (self.rows == matrix.rows, &self.cols.spans().take(2).collect::<Vec<_>>()[..]) {
             (true, &[j]) if is_there(j) => self.here(call),
             _ => self.copied_to(call, matrix.rows, self.cols.in_one_tile(line, source)),

@@ -65,7 +65,12 @@ impl Sums {
 
     /// Has `change` work on the rows of a diagonal block of A, to which no more will be added. It gets
     /// them as [`Sums::for_columns`] would give them, and they are returned so too.
-    pub fn finish_rows(&self, call: &Call, block: &Range<usize>, change: impl FnOnce(&View)) -> View {
+    pub fn finish_rows(
+        &self,
+        call: &Call,
+        block: &Range<usize>,
+        change: impl FnOnce(&View),
+    ) -> View {
         let rows = self.c.in_rows(block.clone());
         let Some(shares) = &self.shares else {
             change(&rows);

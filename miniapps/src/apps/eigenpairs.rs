@@ -96,11 +96,7 @@ impl Eigenpairs {
             let (seconds, spectrum) =
                 timed.map_err(|error| blame_either(error, (a, b.unwrap_or(a))))?;
             let description = Description::of(&matrix).uplo("uplo", uplo).range(spectrum.indices());
-            Ok((
-                seconds,
-                description.band("bandsize", options.band_size_for(&matrix)),
-                spectrum,
-            ))
+            Ok((seconds, description.band("bandsize", options.band_size_for(&matrix)), spectrum))
         };
         self.run(harness, solve, |harness, values, z| {
             let (a, b) = load(harness)?;

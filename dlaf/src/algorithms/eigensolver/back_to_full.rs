@@ -53,6 +53,7 @@ fn start(
 /// The reflectors are merged into blocks that are wider than the band, and the last acts first.
 pub(super) async fn apply(call: &Call, a: &Multiplicand, taus: &Taus, band: usize, z: &View) {
     call.begin_stage("bt_reduction_to_band");
+    let call = &call.in_modulus();
     let (n, width) = (z.rows.len(), sizes(call).reflectors.min(z.fast_block(call)));
     let count = if z.cols.len() == 0 { 0 } else { n.saturating_sub(band) };
     for first in (0..count).step_by(width).rev() {

@@ -69,7 +69,8 @@ impl EigenOptions {
     }
 
     pub(super) fn band_for(self, a: &AnyMatrix) -> usize {
-        let is_small = a.size().0 <= a.device().tuning().one_stage && a.family().services.grain == Grain::Coarse;
+        let is_small = a.size().0 <= a.device().tuning().one_stage
+            && a.family().services.grain == Grain::Coarse;
         match self.band {
             BandSize::Auto if is_small => a.size().0.max(1),
             band => band.for_any(a),

@@ -48,8 +48,9 @@ pub(super) async fn factor_and_scale(
 /// From the eigenvectors of the standard problem to those of the pair.
 pub(super) async fn back_substitute(call: &Call, problem: ProblemType, l: &Triangle, z: &View) {
     call.begin_stage("back_substitution");
+    let call = &call.in_modulus();
     match problem {
         ProblemType::BAxLambdaX => triangular::multiply(call, l, z).await, // Z := L·Z
-        _ => triangular::solve(call, "B", &l.adjoint(), z).await,               // Z := L⁻ᴴ·Z
+        _ => triangular::solve(call, "B", &l.adjoint(), z).await,          // Z := L⁻ᴴ·Z
     }
 }

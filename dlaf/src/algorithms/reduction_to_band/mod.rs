@@ -103,7 +103,7 @@ fn start(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix, band: usize) -> Pending
 /// Panels need not start or end where tiles do.
 pub(super) async fn reduce(call: &Call, a: &View, band: usize) -> ComingTaus {
     call.begin_stage("reduction_to_band");
-    let taus = ComingTaus::new();
+    let (call, taus) = (&call.in_modulus(), ComingTaus::new());
     for first in (0..a.rows.len().saturating_sub(band)).step_by(band) {
         call.next_step().await;
         let Partition { a21, a22, .. } = a.partition(&(first..first + band));

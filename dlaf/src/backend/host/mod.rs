@@ -108,14 +108,21 @@ impl Backend for Host {
 
     fn trsm(&self, call: &Call, (a, form): (&Tile, Form), x: &[Tile]) {
         let (scalar, n) = (a.scalar(), a.dim().0);
+        let work = |x: &Tile| TaskKind::Trsm.at(Critical).product(scalar, 0.5, [x.dim().0, n, n]);
+        if let [x] = x
+            && x.dim().0 <= kernel::THIN
+        {
+            return call.compute(work(x), (a.read(), x.clone().t().write()), move |(a, x), kernels| {
+                typed!(scalar, T => Ok(kernels.solve_thin::<T>(a.block(), form, x.block_mut())?))
+            });
+        }
         let packed = call.temporary((typed!(scalar, T => call.kernels().triangle_size::<T>(n)), 1));
         let accesses = (a.read(), packed.write());
         call.compute(TaskKind::Pack.at(Critical), accesses, move |(a, packed), kernels| {
             typed!(scalar, T => Ok(kernels.pack_triangle::<T>(a.block(), form, packed.slice_mut())?))
         });
         for x in x {
-            let work = TaskKind::Trsm.at(Critical).product(scalar, 0.5, [x.dim().0, n, n]);
-            call.compute(work, (packed.read(), x.write()), move |(a, x), kernels| {
+            call.compute(work(x), (packed.read(), x.write()), move |(a, x), kernels| {
                 typed!(scalar, T => Ok(kernels.trsm::<T>(a.slice(), form, x.block_mut())?))
             });
         }
@@ -124,7 +131,7 @@ impl Backend for Host {
     fn potrf(&self, call: &Call, a: &Tile, offset: usize) {
         let work = TaskKind::Potrf.at(Critical).product(a.scalar(), 1.0 / 6.0, [a.dim().0; 3]);
         call.compute(work, a.write(), move |a, kernels| {
-            let bad = typed!(a.scalar(), T => kernels.potrf::<T>(a.block_mut()));
+            let bad = typed!(a.scalar(), T => kernels.potrf::<T>(a.block_mut()))?;
             bad.map_or(Ok(()), |index| {
                 Err(Error::NotPositiveDefinite { order: offset + index + 1 })
             })

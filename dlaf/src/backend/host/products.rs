@@ -14,7 +14,11 @@ use crate::view::{Multiplicand, Spread, View};
 
 pub(super) fn update(call: &Call, update: Update) {
     let is_thin = update.c.rows.len().min(update.c.cols.len()) <= kernel::THIN;
-    if is_thin && update.part == Extent::Whole { update_thin(call, update) } else { update_packed(call, update) }
+    if is_thin && update.part == Extent::Whole {
+        update_thin(call, update)
+    } else {
+        update_packed(call, update)
+    }
 }
 
 /// Each entry of the large factor is used so few times that packing it would not pay.

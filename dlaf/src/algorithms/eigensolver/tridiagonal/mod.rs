@@ -11,6 +11,7 @@
 
 mod deflation;
 mod diagonals;
+mod proxies;
 mod values;
 mod vectors;
 

@@ -3,7 +3,8 @@
 //! Each half gives its own rows of the result, so the zero blocks cost nothing. Its columns stream
 //! past in panels. Most columns of the result are *dense* in the inputs that were not deflated, and
 //! take a matrix product. The others are sums of a few inputs, and are copied as those go by. For
-//! the product's sake, each tile holds its dense columns first until the merge is done.
+//! the product's sake, each tile holds its dense columns first until the merge is done. Most of
+//! those are far from a panel's eigenvalues, and take the product with its few [`Proxies`].
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,9 +13,10 @@ use dlaf_kernels::{Root, Source, Target, block_in};
 use ndarray::Zip;
 
 use super::deflation::Column;
+use super::proxies::Proxies;
 use super::values::{Merge, Tree};
 use crate::call::Call;
-use crate::matrix::{Axis, Holder, Span};
+use crate::matrix::{Axis, Holder, Span, Tile};
 use crate::ops::{Diagonals, Next, Prepared, View, copy};
 use crate::scalar::{real, typed};
 use crate::task::TaskKind;
@@ -107,7 +109,7 @@ struct TileColumn {
     span: Span,
     /// The merge's column in each place, while the dense ones come first, and its place afterwards.
     places: Vec<(usize, usize)>,
-    dense: Arc<[Target]>,
+    dense: Vec<Target>,
     /// The terms of the others: an input, a place, and a factor.
     terms: Vec<(usize, usize, f64)>,
 }
@@ -208,15 +210,32 @@ impl Plan {
             });
             Some(some)
         });
-        let sources = used.iter().map(|&input| self.sources[input]).collect();
-        let mut left = Prepared::new(left.into());
-        for column in self.tiles.iter().filter(|column| !column.dense.is_empty()) {
-            let first = column.span.start - result.cols.start;
-            let result = result.in_cols(first..first + column.dense.len());
-            let right = |_, _| Some(call.backend().coefficients(call, &sources, &column.dense));
-            let right =
-                View::from_tiles(Axis { line: result.rows.line, ..depth }, result.cols, right);
-            left.gemm(call, 1.0, &right.into(), &result, Next::Nothing);
+        let sources: Arc<[_]> = used.iter().map(|&input| self.sources[input]).collect();
+        let mut panel = Factor { left: Prepared::new(left.into()), sources };
+        let proxies = Proxies::of(&panel.sources, call.scalar());
+        let near = |column: &TileColumn| {
+            proxies.as_ref().map_or(0..column.dense.len(), |proxies| proxies.near(&column.dense))
+        };
+        let near: Vec<_> = self.tiles.iter().map(|column| near(column)).collect();
+        let far: usize =
+            self.tiles.iter().zip(&near).map(|(all, near)| all.dense.len() - near.len()).sum();
+        let mut distant = proxies
+            .filter(|proxies| far >= 4 * proxies.sources.len())
+            .map(|proxies| panel.as_proxies(call, proxies, result));
+        for (column, near) in self.tiles.iter().zip(near) {
+            let (first, all) = (column.span.start - result.cols.start, column.dense.len());
+            let add = |factor: &mut Factor, places: Range<usize>| {
+                let result = result.in_cols(first + places.start..first + places.end);
+                factor.add_to(call, &column.dense[places], &result);
+            };
+            match &mut distant {
+                None => add(&mut panel, 0..all),
+                Some(distant) => {
+                    add(distant, 0..near.start);
+                    add(distant, near.end..all);
+                    add(&mut panel, near);
+                }
+            }
         }
     }
 
@@ -247,6 +266,47 @@ impl Plan {
                 });
             }
         }
+    }
+}
+
+/// Some vectors beside this rank's rows of a result, and the source that each of them is.
+struct Factor {
+    left: Prepared,
+    sources: Arc<[Source]>,
+}
+
+impl Factor {
+    /// `C += vectors·B` for a C of one tile column, and the one tile of B that this rank has.
+    fn multiply(&mut self, call: &Call, b: Tile, c: &View) {
+        let depth = Axis::uncut(self.sources.len(), Holder::All, c.rows.line);
+        let b = View::from_tiles(depth, c.cols, |_, _| Some(b.clone()));
+        self.left.gemm(call, 1.0, &b.into(), c, Next::Nothing);
+    }
+
+    fn add_to(&mut self, call: &Call, targets: &[Target], result: &View) {
+        if !targets.is_empty() {
+            let coefficients = call.backend().coefficients(call, &self.sources, &targets.into());
+            self.multiply(call, coefficients, result);
+        }
+    }
+
+    fn as_proxies(&mut self, call: &Call, proxies: Proxies, result: &View) -> Self {
+        let (panel, sources) = (Arc::clone(&self.sources), Arc::clone(&proxies.sources));
+        let weights = call.temporary((panel.len(), sources.len()));
+        call.write_on_host(TaskKind::Secular.at(Critical), &weights, (), move |(), weights| {
+            typed!(real weights.scalar(), R => {
+                let mut weights = weights.block_mut::<R>();
+                proxies.interpolate(&panel, |at, weight| weights[at] = real(weight));
+            });
+        });
+        let vectors = View::temporary(
+            call,
+            result.rows,
+            Axis::uncut(sources.len(), Holder::All, result.cols.line),
+        );
+        vectors.fill(call, 0.0, Diagonals::ALL);
+        self.multiply(call, weights, &vectors);
+        Self { left: Prepared::new(vectors.into()), sources }
     }
 }
 
