@@ -5,6 +5,7 @@
 //! and ELPA, each at its best grid and block size. They are those of whichever library is loaded.
 #![allow(unsafe_code)]
 
+mod binding;
 mod elpa;
 #[cfg(feature = "faer")]
 mod faer;
@@ -18,6 +19,7 @@ mod team;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use binding::Binding;
 use clap::{Parser, ValueEnum};
 use dlaf::{Complex, Runtime, Scalar};
 use dlaf_miniapps::World;
@@ -168,7 +170,14 @@ impl Benchmark {
         let libraries = (world, self.elpa.as_ref());
         let others =
             scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
-        lapack.into_iter().chain(fastest(others)).collect()
+        let bound = others.into_iter().map(|(name, run)| -> Contestant {
+            let run = move || {
+                let _binding = Binding::new(rank, ranks);
+                run()
+            };
+            (name, Box::new(run))
+        });
+        lapack.into_iter().chain(fastest(bound.collect())).collect()
     }
 
     /// Where there are two, the first is the like of one process, and the second that of the ranks.

@@ -9,10 +9,11 @@ use dlaf::{Grid, RankOrder, Runtime, RuntimeOptions, Scalar};
 use dlaf_miniapps::{World, squarest_grid};
 
 use crate::Sample;
+use crate::binding::Binding;
 use crate::routine::{Routine, Size};
 
 /// dlaf on the first ranks, with a runtime of its own.
-pub struct Team(Option<(RefCell<Grid>, World, Runtime)>);
+pub struct Team(Option<(RefCell<Grid>, World, Runtime)>, usize);
 
 impl Team {
     /// Collective over all ranks. A team of one does not use MPI.
@@ -20,18 +21,20 @@ impl Team {
         let all = SimpleCommunicator::world();
         let is_member = (all.rank() as usize) < ranks;
         let color = if is_member { Color::with_value(0) } else { Color::undefined() };
-        let Some(members) = all.split_by_color(color) else { return Ok(Self(None)) };
+        let Some(members) = all.split_by_color(color) else { return Ok(Self(None, ranks)) };
+        let _binding = Binding::new(all.rank() as usize, ranks);
         let mut runtime = Runtime::with_options(RuntimeOptions::new().threads(threads))?;
         let grid = match squarest_grid(ranks) {
             (1, 1) => runtime.local_grid(),
             (rows, cols) => runtime.grid_on(&members, rows, cols, RankOrder::ColumnMajor),
         };
-        Ok(Self(Some((RefCell::new(grid?), World::of(members), runtime))))
+        Ok(Self(Some((RefCell::new(grid?), World::of(members), runtime)), ranks))
     }
 
     /// One run, with a block size or dlaf's own.
     pub fn run<T: Scalar>(&self, routine: Routine, size: Size, block: Option<usize>) -> Sample {
         share(self.0.as_ref().map(|(grid, world, _)| {
+            let _binding = Binding::new(grid.borrow().rank(), self.1);
             let run = || routine.ours::<T>(&mut grid.borrow_mut(), world, (size, block));
             Sample::typical(size, || run().expect("dlaf succeeds"))
         }))

@@ -5,10 +5,11 @@
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use dlaf::measuring::{Pattern, communicate, empty_tasks, tile_update};
+use dlaf::measuring::{Pattern, communicate, counts, empty_tasks, tile_update, times_queued};
 use dlaf::mpi::topology::{Communicator, SimpleCommunicator};
 use dlaf::mpi::traits::Root;
-use dlaf::{Complex, Grid, Matrix, Runtime, Scalar, Tiling};
+use dlaf::{Complex, EigenOptions, Grid, Matrix, Runtime, RuntimeOptions, Scalar, Tiling, Uplo};
+use dlaf_miniapps::random_positive_definite;
 
 /// The update of one tile from packed panels. An element is a real flop.
 fn micro_kernel<T: Scalar>(criterion: &mut Criterion, grid: &Grid) -> dlaf::Result<()> {
@@ -36,6 +37,34 @@ fn task(criterion: &mut Criterion, grid: &mut Grid) {
         });
     }
     group.finish();
+}
+
+/// Prints how much work a task has, and how often it passes the scheduler's lock, among 128 workers.
+fn crowded_scheduler() -> dlaf::Result<()> {
+    const ORDER: usize = 8192;
+    let mut runtime = Runtime::with_options(RuntimeOptions::new().threads(128))?;
+    let grid = &mut runtime.local_grid()?;
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get());
+    for name in ["Cholesky", "Eigensolver"] {
+        let entry = |i, j| random_positive_definite(ORDER, i, j).re;
+        let (mut a, mut z) =
+            (Matrix::from_fn(grid, (ORDER, ORDER), entry)?, Matrix::zeros(grid, (ORDER, ORDER))?);
+        let (tasks, queued, start) = (counts(grid)[0], times_queued(grid), Instant::now());
+        match name {
+            "Cholesky" => dlaf::cholesky(grid, Uplo::Lower, &mut a).wait()?,
+            _ => drop(
+                dlaf::eigensolver(grid, Uplo::Lower, &mut a, EigenOptions::new(), Some(&mut z))
+                    .wait()?,
+            ),
+        }
+        let tasks = (counts(grid)[0] - tasks) as f64;
+        println!(
+            "{name} of order {ORDER}: {tasks} tasks of {:.0} µs of a core, each queued {:.2} times",
+            start.elapsed().as_secs_f64() * 1e6 * cores.min(128) as f64 / tasks,
+            (times_queued(grid) - queued) as f64 / tasks,
+        );
+    }
+    Ok(())
 }
 
 /// A call that gives all ranks some tiles of the first, of which the others learn how many.
@@ -91,6 +120,7 @@ fn main() -> dlaf::Result<()> {
         micro_kernel::<Complex<f32>>(&mut criterion, &grid)?;
         micro_kernel::<Complex<f64>>(&mut criterion, &grid)?;
         task(&mut criterion, &mut grid);
+        crowded_scheduler()?;
     }
     criterion.final_summary();
     Ok(())

@@ -154,7 +154,7 @@ fn factor_corner<'t, T: Scalar>(
         for i in k + 1..order {
             corner[i][k] = corner[i][k].times_real(packed[k]);
             packed[i] = T::zero() - corner[i][k].conjugate();
-            (k + 1..=i).for_each(|j| corner[i][j] = corner[i][j] + corner[i][k] * packed[j]);
+            (k + 1..=i).for_each(|j| corner[i][j] += corner[i][k] * packed[j]);
         }
     }
     None

@@ -24,6 +24,11 @@ pub fn counts(grid: &Grid) -> [u64; 4] {
     [services.scheduler.spawned(), messages, sent, received]
 }
 
+/// How often the scheduler has queued a task.
+pub fn times_queued(grid: &Grid) -> u64 {
+    grid.family.services.scheduler.queued()
+}
+
 /// What a task of a trailing update does, for square tiles of some order.
 pub fn tile_update<T: Scalar>(grid: &Grid, order: usize) -> Result<impl FnMut() + use<T>> {
     tile_update_in(grid, T::TYPE, order)

@@ -11,7 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::stages::Stages;
 use crate::device::Launches;
-use crate::matrix::{Accesses, Job, Outcome, Tile, granted};
+use crate::matrix::{Accesses, Granted, Job, Outcome, Tile, granted};
 use crate::services::{Grain, Services};
 use crate::task::{Activity, Interval, Priority, Steps, Urgency, Work, check_memory_for_tasks};
 use crate::tuning::Tuning;
@@ -164,11 +164,9 @@ impl Call {
         if self.skips(work) {
             return;
         }
-        let call = self.clone();
-        self.spawn(self.priority(work.urgency), async move {
-            let activity =
-                Activity::Kernel { kind: work.kind, flops: work.flops, bytes: job.bytes() };
-            let job = granted(job).await;
+        let activity = Activity::Kernel { kind: work.kind, flops: work.flops, bytes: job.bytes() };
+        let (call, membership) = (self.clone(), self.join_step());
+        let run = move |job: Granted<Job>| {
             if call.skips(work) {
                 return;
             }
@@ -180,7 +178,15 @@ impl Call {
                 }
                 Err(error) => call.fail(error),
             }
-        });
+        };
+        self.services().scheduler.spawn_after(
+            self.priority(work.urgency),
+            granted(job),
+            move |job| {
+                dlaf_comm::without_unwinding("a task", || run(job));
+                drop(membership);
+            },
+        );
     }
 
     pub fn skips(&self, work: Work) -> bool {
@@ -210,14 +216,19 @@ impl Call {
 
     /// Adds a task to the current step.
     pub fn spawn(&self, priority: Priority, task: impl Future<Output = ()> + Send + 'static) {
+        let membership = self.join_step();
+        self.services().scheduler.spawn(priority, async move {
+            dlaf_comm::future_without_unwinding("a task", task).await;
+            drop(membership);
+        });
+    }
+
+    /// Keeps the current stage and step open. Unwinding must not drop it, since that would pass
+    /// its task off as done.
+    fn join_step(&self) -> impl Send + use<> {
         let token = self.state.steps.lock().token();
         check_memory_for_tasks(&token).unwrap_or_else(|error| self.fail(error));
-        let stage = self.state.stages.as_ref().map(Stages::enter);
-        self.services().scheduler.spawn(priority, async move {
-            // Unwinding would drop the token, and so pass the task off as done.
-            dlaf_comm::future_without_unwinding("a task", task).await;
-            drop((stage, token));
-        });
+        (self.state.stages.as_ref().map(Stages::enter), token)
     }
 
     /// Records an activity from now until the result is dropped, if there is a timeline.

@@ -18,7 +18,7 @@ mod tiling;
 mod touch;
 mod typed;
 
-pub(crate) use access::{Accesses, GpuAccess, Held, Job, granted};
+pub(crate) use access::{Accesses, GpuAccess, Granted, Held, Job, granted};
 pub(crate) use any::AnyMatrix;
 pub(crate) use axis::{Axis, Holder, Span, local_spans};
 pub use contents::Uplo;

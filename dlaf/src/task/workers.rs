@@ -1,13 +1,17 @@
 //! The worker pool and its priority queue.
 
 use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::task::Poll;
 use std::thread::{self, JoinHandle};
 
 use async_task::Runnable;
 use dlaf_comm::{Demand, Origin, piece_of_work};
 use dlaf_node::{AllPlaces, DefaultArithmetic};
+use futures::future::maybe_done;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::spin::spin;
@@ -67,6 +71,7 @@ struct State {
     ready: BTreeMap<(Priority, u64), Runnable>,
     /// The idle workers that are still awake.
     lookouts: usize,
+    queued: u64,
     calls_admitted: u64,
     calls_in_flight: usize,
     ending: bool,
@@ -79,12 +84,52 @@ impl Scheduler {
         priority: Priority,
         task: impl Future<Output = ()> + Send + 'static,
     ) {
+        self.runnable(priority, task).schedule();
+    }
+
+    /// Runs `work` on a worker when `turn` has come. This thread polls `turn` first, so no worker
+    /// is woken for a task that must still wait.
+    pub fn spawn_after<T: Send>(
+        self: &Arc<Self>,
+        priority: Priority,
+        turn: impl Future<Output = T> + Send + 'static,
+        work: impl FnOnce(T) + Send + 'static,
+    ) {
+        let task = async move {
+            let (mut turn, mut is_first) = (pin!(maybe_done(turn)), true);
+            poll_fn(|context| {
+                let poll = turn.as_mut().poll(context);
+                if !std::mem::take(&mut is_first) {
+                    return poll;
+                }
+                if poll.is_ready() {
+                    context.waker().wake_by_ref();
+                }
+                Poll::Pending
+            })
+            .await;
+            work(turn.take_output().expect("it has come"));
+        };
+        self.runnable(priority, task).run();
+    }
+
+    fn runnable(
+        self: &Arc<Self>,
+        priority: Priority,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) -> Runnable {
         let key = (priority, self.spawned.fetch_add(1, Ordering::Relaxed));
         let scheduler = Arc::clone(self);
         let (runnable, handle) =
             async_task::spawn(task, move |ready| scheduler.enqueue(key, ready));
         handle.detach();
-        self.enqueue(key, runnable);
+        runnable
+    }
+
+    /// How often a task has been queued. Each time, the lock is taken to put it in and to take it out.
+    #[cfg_attr(not(feature = "internal-measuring"), allow(dead_code))]
+    pub fn queued(&self) -> u64 {
+        self.state.lock().queued
     }
 
     /// How many tasks there have been.
@@ -96,6 +141,7 @@ impl Scheduler {
     fn enqueue(&self, key: (Priority, u64), task: Runnable) {
         let mut state = self.state.lock();
         state.ready.insert(key, task);
+        state.queued += 1;
         self.has_tasks.store(true, Ordering::Relaxed);
         let is_covered = state.ready.len() <= state.lookouts;
         drop(state);
@@ -239,5 +285,21 @@ mod tests {
         workers.grow_to(1).unwrap();
         drop(workers);
         assert_eq!(*order.lock(), [4, 3, 1, 2, 0]);
+    }
+
+    #[test]
+    fn a_task_is_queued_once_when_its_turn_has_come_and_runs_on_a_worker() {
+        let mut workers = Workers::default();
+        let (scheduler, (ran, threads)) =
+            (Arc::clone(&workers.scheduler), std::sync::mpsc::channel());
+        let (come, turn) = futures::channel::oneshot::channel();
+        let work = move |()| ran.send(thread::current().id()).unwrap();
+        scheduler.spawn_after(Priority::Control, async { turn.await.unwrap() }, work.clone());
+        assert_eq!(scheduler.queued(), 0);
+        scheduler.spawn_after(Priority::Control, async {}, work);
+        come.send(()).unwrap();
+        workers.grow_to(1).unwrap();
+        let worker = workers.threads[0].thread().id();
+        assert_eq!((threads.iter().collect::<Vec<_>>(), scheduler.queued()), (vec![worker; 2], 2));
     }
 }
