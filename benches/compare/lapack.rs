@@ -55,7 +55,7 @@ pub fn name(routine: Routine) -> Option<&'static str> {
 
 pub fn run<T: Scalar>(routine: Routine, size: Size, threads: usize) -> Sample {
     set_threads(threads);
-    let sample = Sample::typical(size, || run_once::<T>(routine, size));
+    let sample = Sample::typical(|| run_once::<T>(routine, size));
     // The library's threads spin for a while after a call, which must not count against the next run.
     std::thread::sleep(Duration::from_millis(250));
     sample

@@ -86,11 +86,11 @@ type Contestant<'a> = (String, Box<dyn Fn() -> Sample + 'a>);
 
 impl Sample {
     /// A program that makes short calls makes many, so each sample of those is the median of a run.
-    fn typical(Size { order, columns }: Size, mut run: impl FnMut() -> Self) -> Self {
-        let count = ((1 << 29) / (order * order * columns).max(1)).clamp(1, 21);
-        let count = if order > 1024 { count.min(5) } else { count };
-        let samples: Vec<_> = (0..count).map(|_| run()).collect();
-        Self { seconds: median(samples.iter().map(|sample| sample.seconds)), ..samples[0] }
+    fn typical(mut run: impl FnMut() -> Self) -> Self {
+        let first = run();
+        let more = ((0.05 / first.seconds) as usize).min(20);
+        let seconds = (0..more).map(|_| run().seconds).chain([first.seconds]);
+        Self { seconds: median(seconds), ..first }
     }
 
     fn of<T: Scalar>(seconds: f64, values: impl IntoIterator<Item = T>) -> Self {
@@ -122,17 +122,14 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
-/// Times every candidate once, and then the three fastest once more. Each counts at its best.
-fn fastest(candidates: Vec<Contestant<'_>>) -> Option<Contestant<'_>> {
-    let mut timed: Vec<_> = candidates.into_iter().map(|peer| (f64::INFINITY, peer)).collect();
-    for keep in [3, 1] {
-        if timed.len() > keep {
-            timed.iter_mut().for_each(|(best, peer)| *best = peer.1().seconds.min(*best));
-            timed.sort_by(|a, b| a.0.total_cmp(&b.0));
-            timed.truncate(keep);
-        }
+/// Times each candidate once, and gives the places of the fastest few in the list.
+fn fastest(candidates: &[Contestant], among: Vec<usize>, keep: usize) -> Vec<usize> {
+    if among.len() <= keep {
+        return among;
     }
-    timed.pop().map(|(_, peer)| peer)
+    let mut timed: Vec<_> = among.into_iter().map(|k| (candidates[k].1().seconds, k)).collect();
+    timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    timed.into_iter().take(keep).map(|(_, k)| k).collect()
 }
 
 /// Three significant digits.
@@ -168,16 +165,23 @@ impl Benchmark {
             given => given,
         };
         let libraries = (world, self.elpa.as_ref());
-        let others =
-            scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
-        let bound = others.into_iter().map(|(name, run)| -> Contestant {
-            let run = move || {
-                let _binding = Binding::new(rank, ranks);
-                run()
-            };
-            (name, Box::new(run))
-        });
-        lapack.into_iter().chain(fastest(bound.collect())).collect()
+        let candidates = |size| -> Vec<Contestant> {
+            let all = scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
+            let bound = all.into_iter().map(|(name, run)| -> Contestant {
+                let run = move || {
+                    let _binding = Binding::new(rank, ranks);
+                    run()
+                };
+                (name, Box::new(run))
+            });
+            bound.collect()
+        };
+        // A large problem's candidates are first tried on one of half the order.
+        let is_large = size.columns > 2000 && blocks.iter().all(|&block| block < size.order / 2);
+        let half = Size { order: size.order / 2, columns: size.columns / 2 };
+        let (trials, mut all) = (candidates(if is_large { half } else { size }), candidates(size));
+        let finalists = fastest(&trials, (0..trials.len()).collect(), 3);
+        lapack.into_iter().chain(fastest(&all, finalists, 1).pop().map(|k| all.swap_remove(k))).collect()
     }
 
     /// Where there are two, the first is the like of one process, and the second that of the ranks.

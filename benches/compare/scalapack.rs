@@ -63,7 +63,7 @@ pub fn candidates<'w, T: Scalar>(
         {
             let run = move || {
                 lapack::set_threads(threads);
-                Sample::typical(size, || {
+                Sample::typical(|| {
                     run::<T>((world, elpa), (routine, name), size, (grid, block))
                 })
             };

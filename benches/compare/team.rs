@@ -36,7 +36,7 @@ impl Team {
         share(self.0.as_ref().map(|(grid, world, _)| {
             let _binding = Binding::new(grid.borrow().rank(), self.1);
             let run = || routine.ours::<T>(&mut grid.borrow_mut(), world, (size, block));
-            Sample::typical(size, || run().expect("dlaf succeeds"))
+            Sample::typical(|| run().expect("dlaf succeeds"))
         }))
     }
 }
