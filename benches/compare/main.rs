@@ -166,7 +166,8 @@ impl Benchmark {
         };
         let libraries = (world, self.elpa.as_ref());
         let candidates = |size| -> Vec<Contestant> {
-            let all = scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
+            let all =
+                scalapack::candidates::<T>(libraries, (routine, size), (ranks, threads), blocks);
             let bound = all.into_iter().map(|(name, run)| -> Contestant {
                 let run = move || {
                     let _binding = Binding::new(rank, ranks);
@@ -181,7 +182,10 @@ impl Benchmark {
         let half = Size { order: size.order / 2, columns: size.columns / 2 };
         let (trials, mut all) = (candidates(if is_large { half } else { size }), candidates(size));
         let finalists = fastest(&trials, (0..trials.len()).collect(), 3);
-        lapack.into_iter().chain(fastest(&all, finalists, 1).pop().map(|k| all.swap_remove(k))).collect()
+        lapack
+            .into_iter()
+            .chain(fastest(&all, finalists, 1).pop().map(|k| all.swap_remove(k)))
+            .collect()
     }
 
     /// Where there are two, the first is the like of one process, and the second that of the ranks.

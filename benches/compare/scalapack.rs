@@ -63,9 +63,7 @@ pub fn candidates<'w, T: Scalar>(
         {
             let run = move || {
                 lapack::set_threads(threads);
-                Sample::typical(|| {
-                    run::<T>((world, elpa), (routine, name), size, (grid, block))
-                })
+                Sample::typical(|| run::<T>((world, elpa), (routine, name), size, (grid, block)))
             };
             candidates.push((
                 format!("{}, grid {}x{}, block {block}", spelt::<T>(name), grid.0, grid.1),

@@ -123,6 +123,8 @@ pub enum Routine<B> {
     Coefficients { table: B, y: B },
     /// `Y := X`, where X has the real type of Y's precision.
     Widen { x: B, y: B },
+    /// Multiplies the rows of Y by the column X, or its columns if X is transposed. X is not conjugated.
+    ScaleLines { x: Operand<B>, y: B },
 }
 
 impl<B> Operand<B> {
@@ -153,6 +155,7 @@ impl<B> Routine<B> {
             Self::Sweeps { .. } => "sweeps",
             Self::Coefficients { .. } => "coefficients",
             Self::Widen { .. } => "widen",
+            Self::ScaleLines { .. } => "scale_lines",
         }
     }
 
@@ -222,6 +225,7 @@ impl<B> Routine<B> {
                 Routine::Coefficients { table: f(table, false), y: f(y, true) }
             }
             Self::Widen { x, y } => Routine::Widen { x: f(x, false), y: f(y, true) },
+            Self::ScaleLines { x, y } => Routine::ScaleLines { x: x.map(f), y: f(y, true) },
         }
     }
 }

@@ -98,6 +98,9 @@ fn sizes_fit(op: &Routine<Block>) -> bool {
         }
         Routine::Coefficients { table, y } => table.dim() == (5, y.dim().0 + y.dim().1),
         Routine::Widen { x, y } => x.dim() == y.dim(),
+        Routine::ScaleLines { x, y } => {
+            x.block.dim() == (if x.transposed { y.dim().1 } else { y.dim().0 }, 1)
+        }
     }
 }
 

@@ -63,9 +63,6 @@ pub fn combine<T: Scalar>(
         return;
     }
     let [a, b] = [alpha, beta].map(T::from_complex);
-    let times = |factor: T, value: T| {
-        if factor.is_real() { value.times_real(factor) } else { value * factor }
-    };
     let Some(Operand { block: x, conjugate }) = x.filter(|_| !a.is_zero()) else {
         return match (a.is_zero(), b.is_zero()) {
             (_, true) => y.fill(a),
@@ -77,6 +74,20 @@ pub fn combine<T: Scalar>(
         (true, true) => zip(x, y, |y, x| *y = x.conjugate_if(conjugate)),
         (true, false) => zip(x, y, |y, x| *y = times(a, x.conjugate_if(conjugate))),
         (false, _) => zip(x, y, |y, x| *y = times(a, x.conjugate_if(conjugate)) + times(b, *y)),
+    }
+}
+
+/// A real factor keeps an infinite part from spoiling the other.
+#[inline]
+fn times<T: Scalar>(factor: T, value: T) -> T {
+    if factor.is_real() { value.times_real(factor) } else { value * factor }
+}
+
+/// Multiplies the rows of Y by a column of factors, or its columns by a row of them.
+pub fn scale_lines<T: Scalar>(factors: ArrayView2<T>, mut y: ArrayViewMut2<T>) {
+    for (j, mut column) in y.columns_mut().into_iter().enumerate() {
+        let factors = factors.column(j.min(factors.ncols() - 1));
+        column.zip_mut_with(&factors, |y, &factor| *y = times(factor, *y));
     }
 }
 

@@ -36,7 +36,7 @@ pub use chase::Band;
 pub use dlaf_block::{Cycle, Diagonals, Source, Stairs, Survey, Target, Total};
 use dlaf_node::{Buffers, Error, Pooled, Result};
 pub use elementwise::{
-    Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian,
+    Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian, scale_lines,
 };
 pub use instructions::InstructionSet;
 pub use jacobi::jacobi;
@@ -100,13 +100,6 @@ impl Kernels {
     /// their flops.
     pub fn in_modulus(&self) -> Self {
         Self { in_planes: self.products == Products::Own, ..self.clone() }
-    }
-
-    fn takes_planes<T: Scalar>(&self, rows: usize, depth: usize) -> bool {
-        T::PARTS == 2
-            && self.in_planes
-            && rows >= planes::LEAST_ROWS
-            && depth >= planes::LEAST_DEPTH
     }
 
     /// Room for `len` scalars.

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder, s};
 
-use super::planes::planes;
 use super::table::Micro;
 use super::{Kernels, Operand, Products, elementwise, is_column_major};
 use crate::Scalar;
+use crate::scalar::real;
 
 /// Which operand of a product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,18 @@ pub struct Format {
     pub(super) copies: usize,
     /// For a complex block as three real ones, which operand it is.
     pub(super) planes: Option<Packing>,
+}
+
+/// What each of the three [planes](super::planes) has of an entry.
+#[inline(always)]
+fn planes<T: Scalar>(side: Packing, entry: T) -> [T::Real; 3] {
+    let (parts, half) =
+        (bytemuck::cast_slice::<T, T::Real>(std::slice::from_ref(&entry)), real::<T::Real>(0.5));
+    let (re, im) = (parts[0], parts[T::PARTS - 1]);
+    match side {
+        Packing::Left => [re * half + im * half, re, im],
+        Packing::Right => [re * half - im * half, im, re],
+    }
 }
 
 impl Kernels {

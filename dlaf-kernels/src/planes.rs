@@ -21,26 +21,18 @@ use crate::Scalar;
 use crate::scalar::real;
 
 /// With less depth, or fewer rows for a right factor that has to be packed first, four are faster.
-pub(super) const LEAST_DEPTH: usize = 48;
-pub(super) const LEAST_ROWS: usize = 48;
+const LEAST_DEPTH: usize = 48;
+const LEAST_ROWS: usize = 48;
 
 /// What the products of the three planes add to the real and to the imaginary parts. R is made of
-/// halves, which cannot overflow.
+/// halves, whose sums cannot overflow. On its way, an entry of C can be three times its final bound.
 const WEIGHTS: [[f64; 2]; 3] = [[4.0, 0.0], [1.0, 1.0], [-1.0, 1.0]];
 
-/// What each of the three planes has of an entry.
-#[inline(always)]
-pub(super) fn planes<T: Scalar>(side: Packing, entry: T) -> [T::Real; 3] {
-    let (parts, half) =
-        (bytemuck::cast_slice::<T, T::Real>(std::slice::from_ref(&entry)), real::<T::Real>(0.5));
-    let (re, im) = (parts[0], parts[T::PARTS - 1]);
-    match side {
-        Packing::Left => [re * half + im * half, re, im],
-        Packing::Right => [re * half - im * half, im, re],
-    }
-}
-
 impl Kernels {
+    pub(super) fn takes_planes<T: Scalar>(&self, rows: usize, depth: usize) -> bool {
+        T::PARTS == 2 && self.in_planes && rows >= LEAST_ROWS && depth >= LEAST_DEPTH
+    }
+
     /// Three real operands, one after another.
     pub(super) fn format_in_planes<T: Scalar>(
         &self,

@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut modes = Matrix::zeros(&grid, (n, count))?;
 
     // Each call returns at once, and takes each tile as soon as the one before is done with it.
-    let _ = dlaf::cholesky(&mut grid, Uplo::Lower, &mut mass);
+    dlaf::cholesky(&mut grid, Uplo::Lower, &mut mass);
     let (factor, lowest) = (PositiveDefinite::Factor(&mass), EigenOptions::new().indices(0..count));
     let solving = dlaf::generalized_eigensolver(
         &mut grid,

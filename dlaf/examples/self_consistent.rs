@@ -42,7 +42,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mu = solving.wait()?.values()[0];
 
         // Every rank gets the same bits, so all leave the loop at the same step.
-        let next: Vec<_> = c.to_array(&mut grid)?.iter().map(|psi| psi * psi).collect();
+        let next: Vec<_> =
+            dlaf::row_sums(&mut grid, &c).wait()?.iter().map(|psi| psi * psi).collect();
         let change = next.iter().zip(&density).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
         density = next;
         if change < 1e-7 {

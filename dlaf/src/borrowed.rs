@@ -81,7 +81,7 @@ impl<T: Scalar> Matrix<T> {
     /// a.copy_from_block_cyclic(&mut grid, region, local.view())?;
     /// assert_eq!(a.to_array(&mut grid)?, array![[21.0, 22.0]]);
     ///
-    /// let _ = dlaf::scale(&mut grid, -1.0, &mut a);
+    /// dlaf::scale(&mut grid, -1.0, &mut a);
     /// a.copy_to_block_cyclic(&mut grid, region, local.view_mut())?;
     /// assert_eq!(local.row(2), array![20.0, -21.0, -22.0, 23.0]);
     /// # Ok::<(), dlaf::Error>(())

@@ -115,7 +115,23 @@ impl<T: Scalar> Matrix<T> {
     /// # Ok::<(), dlaf::Error>(())
     /// ```
     pub fn to_device(&self, grid: &mut Grid, device: &Device) -> Result<Self> {
-        copy_to(grid, &self.any, device).map(Self::of)
+        copy_to(grid, "to_device", &self.any, device).map(Self::of)
+    }
+
+    /// A copy with the same block size, source rank and device. Otherwise like [`Matrix::to_device`]. The copy of a
+    /// [part](Matrix::part) is a matrix of its own, whose first tile is a whole one.
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let mut a = dlaf::Matrix::from_fn(&grid, (1, 1), |_, _| 4.0)?;
+    /// let original = a.try_clone(&mut grid)?;
+    /// dlaf::cholesky(&mut grid, dlaf::Uplo::Lower, &mut a);
+    /// assert_eq!(dlaf::inner_product(&mut grid, &a, &original).wait()?, 8.0);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
+    pub fn try_clone(&self, grid: &mut Grid) -> Result<Self> {
+        copy_to(grid, "try_clone", &self.any, self.device()).map(Self::of)
     }
 
     /// The whole matrix, column-major, on every rank. Collective, and blocks.
@@ -143,10 +159,15 @@ impl<T: Scalar> Matrix<T> {
     }
 }
 
-fn copy_to(grid: &mut Grid, a: &AnyMatrix, device: &Device) -> Result<AnyMatrix> {
+fn copy_to(
+    grid: &mut Grid,
+    name: &'static str,
+    a: &AnyMatrix,
+    device: &Device,
+) -> Result<AnyMatrix> {
     let axes = (a.rows.in_blocks(a.rows.block), a.cols.in_blocks(a.cols.block));
     let mut copy = AnyMatrix::blank(device, a.family(), a.scalar, axes)?;
-    let mut request = Request::new(grid, "to_device");
+    let mut request = Request::new(grid, name);
     let from = View::from(request.read("the matrix", a, Role::Opaque));
     let made = Change::overwrite().leaving(a.contents()).undo(Undo::Never);
     let to = View::from(request.write("the copy", &mut copy, made));

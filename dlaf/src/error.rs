@@ -139,8 +139,9 @@ pub enum Error {
     /// The runtime has been dropped, or MPI finalized.
     #[error("the runtime has ended")]
     RuntimeEnded,
-    /// A task panicked, which is a bug in this crate.
-    #[error("internal error: a task panicked: {message}")]
+    /// A closure given to [`map`](crate::map) or [`zip`](crate::zip) has panicked. If there was none, it
+    /// is a bug in this crate.
+    #[error("a task panicked: {message}")]
     Panic {
         /// The panic's message.
         message: String,

@@ -14,8 +14,8 @@
 //! let mut b = Matrix::from_fn(&grid, (n, n), |i, j| 0.5_f64.powi(i.abs_diff(j) as i32))?;
 //!
 //! // A·x = λ·B·x becomes a standard problem, and then a banded one.
-//! let _ = dlaf::cholesky(&mut grid, Uplo::Lower, &mut b);
-//! let _ = dlaf::gen_to_std(&mut grid, Uplo::Lower, &mut a, &b);
+//! dlaf::cholesky(&mut grid, Uplo::Lower, &mut b);
+//! dlaf::gen_to_std(&mut grid, Uplo::Lower, &mut a, &b);
 //! let reflectors = dlaf::reduction_to_band(&mut grid, Uplo::Lower, &mut a, BandSize::Auto);
 //! reflectors.wait()?; // a failed Cholesky would surface here too
 //! # Ok(())
@@ -74,6 +74,11 @@ pub use algorithms::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,
     eigensolver, generalized_eigensolver, is_graded, tridiagonal_eigensolver,
+};
+pub use algorithms::{
+    column_norms, column_sums, convert, diagonal, hermitian_function, inner_product, keep_triangle,
+    log_determinant, map, mirror_triangle, row_norms, row_sums, scale_columns, scale_rows,
+    set_diagonal, shift_diagonal, sum_over_grid, sum_vector_over_grid, trace, zip,
 };
 pub use borrowed::Region;
 pub use call::Pending;

@@ -10,7 +10,7 @@ use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Held, Role, Span, Tile};
 use crate::ndarray::{Array2, ShapeBuilder};
 use crate::ops::{Diagonals, View, chunks, copy};
-use crate::scalar::{real, typed};
+use crate::scalar::typed;
 use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
 use crate::{Error, Grid, Matrix, Pending, Result, Scalar, ScalarType};
@@ -38,7 +38,7 @@ fn tile_update_in(grid: &Grid, scalar: ScalarType, order: usize) -> Result<Box<d
     let kernels = grid.family.services.kernels.clone();
     let mut c = Tile::carve(scalar, [(order, order)].into_iter())?[0].write().wait()?;
     typed!(scalar, T => {
-        let ones = Array2::from_elem((order, order).f(), real::<T>(1.0));
+        let ones = Array2::from_elem((order, order).f(), T::constant(1.0));
         let pack = |side| -> Result<_> {
             let format = kernels.format::<T>(side, order, order);
             let mut packed = kernels.scratch::<T>(format.size())?;

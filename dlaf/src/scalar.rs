@@ -93,6 +93,19 @@ pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + S
     /// Which of the four this is.
     const TYPE: ScalarType;
 
+    /// The nearest value of this type to a real number, such as a literal or an eigenvalue.
+    ///
+    /// ```
+    /// fn mean<T: dlaf::Scalar>(a: T, b: T) -> T {
+    ///     (a + b) * T::constant(0.5)
+    /// }
+    /// assert_eq!(mean(1.0_f32, 2.0), 1.5);
+    /// ```
+    #[inline]
+    fn constant(value: impl Into<f64>) -> Self {
+        Self::from_complex(value.into().into())
+    }
+
     /// The nearest value of this type. A real type drops the imaginary part.
     fn from_complex(value: Complex<f64>) -> Self;
 
@@ -150,7 +163,3 @@ macro_rules! scalars {
 
 scalars!(f32, F32, ComplexF32);
 scalars!(f64, F64, ComplexF64);
-
-pub(crate) fn real<T: Scalar>(value: f64) -> T {
-    T::from_complex(value.into())
-}

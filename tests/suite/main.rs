@@ -9,6 +9,7 @@ mod files;
 mod guarantees;
 mod hard_cases;
 mod matrices;
+mod operations;
 mod parts;
 mod real_inputs;
 mod redistribution;

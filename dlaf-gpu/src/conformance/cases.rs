@@ -98,6 +98,10 @@ pub fn entrywise() -> Vec<Routine<Input>> {
     let mut ops = Vec::new();
     for dim in [(1, 1), (1, 37), (32, 32), (70, 33), (35, 67)] {
         ops.push(Routine::RealDiagonal { y: Input::random(dim).real_on(0) });
+        for (transposed, len) in [(false, dim.0), (true, dim.1)] {
+            let x = Operand { block: Input::random((len, 1)), transposed, conjugate: false };
+            ops.push(Routine::ScaleLines { x, y: Input::random(dim) });
+        }
         for (within, transposed) in ranges.into_iter().flat_map(|range| BOTH.map(|t| (range, t))) {
             let x = || Input::random(dim).only(within);
             let operand = |x: Input| x.operand((transposed, fastrand::bool()));

@@ -160,7 +160,7 @@ fn compare(
             Some(0.0)
         }
         Routine::Coefficients { .. } | Routine::Widen { .. } => Some(0.0),
-        Routine::Combine { .. } => Some(4.0 * epsilon),
+        Routine::Combine { .. } | Routine::ScaleLines { .. } => Some(4.0 * epsilon),
         _ => Some(500.0 * epsilon),
     };
     let value = |bytes: &[u8]| match size {

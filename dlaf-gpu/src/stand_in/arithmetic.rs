@@ -46,6 +46,13 @@ pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
                 y.set(i, j, sum(new, term(beta, || y.get(i, j))));
             }
         }
+        Routine::ScaleLines { x, y } => {
+            for (i, j) in plain(y).indices(Diagonals::ALL) {
+                let (factor, old) =
+                    (plain(x.block).get(if x.transposed { j } else { i }, 0), plain(y).get(i, j));
+                plain(y).set(i, j, if factor.im == 0.0 { old * factor.re } else { old * factor });
+            }
+        }
         Routine::RealDiagonal { y } => real_diagonal(plain(y)),
         Routine::Survey { x, within, real_edge } => {
             words = vec![0; 4];

@@ -34,7 +34,7 @@ use crate::{Grid, Matrix, Pending, Scalar, Uplo};
 /// let mut grid = runtime.local_grid()?;
 /// let mut a = Matrix::from_array(&grid, array![[8.0, 8.0], [0.0, 48.0]].view())?;
 /// let mut b = Matrix::from_array(&grid, array![[4.0, 0.0], [0.0, 16.0]].view())?;
-/// let _ = dlaf::cholesky(&mut grid, Uplo::Upper, &mut b);
+/// dlaf::cholesky(&mut grid, Uplo::Upper, &mut b);
 /// dlaf::gen_to_std(&mut grid, Uplo::Upper, &mut a, &b).wait()?;
 /// assert_eq!(a.to_array(&mut grid)?, array![[2.0, 1.0], [0.0, 3.0]]);
 /// # Ok::<(), dlaf::Error>(())

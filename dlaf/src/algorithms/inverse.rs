@@ -53,7 +53,7 @@ pub fn triangular_inverse<T: Scalar>(
 /// # let mut runtime = dlaf::Runtime::new()?;
 /// # let mut grid = runtime.local_grid()?;
 /// let mut a = Matrix::from_array(&grid, array![[1.0, 1.0], [0.0, 2.0]].view())?;
-/// let _ = dlaf::cholesky(&mut grid, Uplo::Upper, &mut a);
+/// dlaf::cholesky(&mut grid, Uplo::Upper, &mut a);
 /// dlaf::inverse_from_cholesky(&mut grid, Uplo::Upper, &mut a).wait()?;
 /// assert_eq!(a.to_array(&mut grid)?, array![[2.0, -1.0], [0.0, 1.0]]);
 /// # Ok::<(), dlaf::Error>(())

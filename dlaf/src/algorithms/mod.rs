@@ -1,18 +1,25 @@
 //! The algorithms. Each is written once, for the lower triangle, and serves every grid and scalar.
 
 mod cholesky;
+mod diagonal;
 mod eigensolver;
 mod entrywise;
 mod gen_to_std;
+mod halves;
 mod in_place;
 mod inverse;
+mod map;
 mod multiply;
 mod norm;
 mod options;
 mod reduction_to_band;
+mod sums;
 mod triangular;
+mod vector;
+mod weights;
 
 pub use cholesky::cholesky;
+pub use diagonal::{diagonal, log_determinant, set_diagonal, shift_diagonal, trace};
 pub use eigensolver::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
     back_transform_band_to_tridiagonal, back_transform_reduction_to_band, band_to_tridiagonal,
@@ -20,9 +27,13 @@ pub use eigensolver::{
 };
 pub use entrywise::{add, conjugate_transpose, copy, scale, transpose};
 pub use gen_to_std::{gen_to_std, gen_to_std_with};
+pub use halves::{keep_triangle, mirror_triangle};
 pub use inverse::{inverse_from_cholesky, triangular_inverse};
+pub use map::{convert, map, zip};
 pub use multiply::{hermitian_multiply, hermitian_rank_k_update, multiply};
-pub use norm::{Norm, hermitian_norm, norm};
+pub use norm::{Norm, column_norms, hermitian_norm, norm, row_norms};
 pub use options::{Diagonal, Op, ProblemType, Side, Triangular};
 pub use reduction_to_band::{BandSize, Reflectors, reduction_to_band};
+pub use sums::{column_sums, inner_product, row_sums, sum_over_grid, sum_vector_over_grid};
 pub use triangular::{cholesky_solve, triangular_multiply, triangular_solve};
+pub use weights::{hermitian_function, scale_columns, scale_rows};

@@ -124,8 +124,7 @@ fn start(
     let c = View::from(request.write("C", c, Change::scaled_by(beta)));
     request.start(async move |call| {
         c.scale(&call, beta, Diagonals::ALL);
-        let panel = |k, c: &View| a.map(|a| a.in_cols(k).beside(&call, c));
-        add_products(&call, alpha, (&a.view, panel), &b, &c).await;
+        add_product(&call, alpha, &a, &b, &c).await;
     })
 }
 
@@ -155,10 +154,7 @@ fn start_hermitian(
     let c = View::from(request.write("C", c, Change::scaled_by(beta))).t_if(right);
     request.start(async move |call| {
         c.scale(&call, beta, Diagonals::ALL);
-        let panel = |k, c: &View| {
-            hermitian_columns(&call, &a, k, c).conjugate_if(right != (uplo == Uplo::Upper))
-        };
-        add_products(&call, alpha, (&a, panel), &b, &c).await;
+        add_hermitian_product(&call, alpha, &uplo.hermitian(&a).conjugate_if(right), &b, &c).await;
     })
 }
 
@@ -191,7 +187,7 @@ fn start_rank_k(
 
 /// The depth of a product in panels. They follow the factors' tiles where those agree, and are
 /// neither much thinner nor much thicker than C's.
-fn steps(
+pub(super) fn steps(
     call: &Call,
     alpha: Complex<f64>,
     [a, b]: [Axis; 2],
@@ -204,8 +200,32 @@ fn steps(
     depth.spans().filter(move |_| alpha != Complex::ZERO).map(|span| span.range())
 }
 
+/// `C += alpha·A·B`
+pub(super) async fn add_product(
+    call: &Call,
+    alpha: Complex<f64>,
+    a: &Multiplicand,
+    b: &Multiplicand,
+    c: &View,
+) {
+    let panel = |k, c: &View| a.map(|a| a.in_cols(k).beside(call, c));
+    add_by_panels(call, alpha, (&a.view, panel), b, c).await;
+}
+
+/// The same for the Hermitian A that has the lower triangle of `a`.
+pub(super) async fn add_hermitian_product(
+    call: &Call,
+    alpha: Complex<f64>,
+    a: &Multiplicand,
+    b: &Multiplicand,
+    c: &View,
+) {
+    let panel = |k, c: &View| hermitian_columns(call, &a.view, k, c).conjugate_if(a.conjugate);
+    add_by_panels(call, alpha, (&a.view, panel), b, c).await;
+}
+
 /// `C += alpha·A·B`, where `panel` gives some of A's `columns` beside C's rows.
-async fn add_products(
+async fn add_by_panels(
     call: &Call,
     alpha: Complex<f64>,
     (a, panel): (&View, impl Fn(Range<usize>, &View) -> Multiplicand),

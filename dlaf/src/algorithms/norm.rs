@@ -2,6 +2,7 @@
 
 use dlaf_kernels::Total;
 
+use super::options::Op;
 use crate::call::{Call, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{Entries, View};
@@ -41,6 +42,7 @@ pub enum Norm {
 /// assert_eq!(dlaf::norm(&mut grid, Norm::Frobenius, &a).wait()?, 5.0);
 /// # Ok::<(), dlaf::Error>(())
 /// ```
+#[must_use]
 pub fn norm<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<f64> {
     start(grid, norm, None, &a.any)
 }
@@ -56,12 +58,71 @@ pub fn norm<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<f6
 /// assert_eq!(dlaf::hermitian_norm(&mut grid, Norm::One, (Uplo::Lower, &a)).wait()?, 5.0);
 /// # Ok::<(), dlaf::Error>(())
 /// ```
+#[must_use]
 pub fn hermitian_norm<T: Scalar>(
     grid: &mut Grid,
     norm: Norm,
     (uplo, a): (Uplo, &Matrix<T>),
 ) -> Pending<f64> {
     start(grid, norm, Some(uplo), &a.any)
+}
+
+/// A norm of each row, taken as a vector: [`Norm::One`] is the sum of its magnitudes, [`Norm::Frobenius`]
+/// its Euclidean length, and the other two its largest magnitude. Otherwise like [`norm`].
+///
+/// ```
+/// use dlaf::{Matrix, Norm, ndarray::array};
+///
+/// # let mut runtime = dlaf::Runtime::new()?;
+/// # let mut grid = runtime.local_grid()?;
+/// let a = Matrix::from_array(&grid, array![[3.0, -4.0], [0.0, 1.0]].view())?;
+/// assert_eq!(dlaf::row_norms(&mut grid, Norm::Frobenius, &a).wait()?, [5.0, 1.0]);
+/// assert_eq!(dlaf::column_norms(&mut grid, Norm::One, &a).wait()?, [3.0, 5.0]);
+/// # Ok::<(), dlaf::Error>(())
+/// ```
+#[must_use]
+pub fn row_norms<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<Vec<f64>> {
+    start_by_columns(Request::new(grid, "row_norms"), norm, (Op::Transpose, &a.any))
+}
+
+/// Like [`row_norms`], for each column.
+#[must_use]
+pub fn column_norms<T: Scalar>(grid: &mut Grid, norm: Norm, a: &Matrix<T>) -> Pending<Vec<f64>> {
+    start_by_columns(Request::new(grid, "column_norms"), norm, (Op::None, &a.any))
+}
+
+fn start_by_columns(
+    mut request: Request,
+    norm: Norm,
+    (op, a): (Op, &AnyMatrix),
+) -> Pending<Vec<f64>> {
+    request.choice("norm", norm);
+    request.run_on(a.device());
+    let a = op.apply(request.read("A", a, Role::General)).view;
+    request.start(async move |call| measure_columns(&call, norm, &a).await).unless_failed()
+}
+
+async fn measure_columns(call: &Call, norm: Norm, a: &View) -> Option<Vec<f64>> {
+    let totals = |scale, how| a.column_totals(call, Entries::ALL, scale, how);
+    if norm != Norm::Frobenius {
+        return totals(1.0, if norm == Norm::One { Total::Sum } else { Total::Largest }).await;
+    }
+    // For each column, one of three powers of two keeps the squares that matter in range.
+    let (largest, far) = (totals(1.0, Total::Largest).await?, 2_f64.powi(300));
+    let scales = [1.0, far * far, (far * far).recip()];
+    let choice =
+        |most: f64| usize::from(0.0 < most && most < far.recip()) + 2 * usize::from(most > far);
+    let mut lengths = largest.clone();
+    for (index, scale) in scales.into_iter().enumerate() {
+        if largest.iter().any(|&most| choice(most) == index) {
+            for (j, sum) in totals(scale, Total::SumOfSquares).await?.into_iter().enumerate() {
+                if choice(largest[j]) == index {
+                    lengths[j] = sum.sqrt() / scale;
+                }
+            }
+        }
+    }
+    Some(lengths)
 }
 
 fn start(grid: &mut Grid, norm: Norm, uplo: Option<Uplo>, a: &AnyMatrix) -> Pending<f64> {

@@ -86,7 +86,7 @@ pub fn triangular_multiply<T: Scalar>(
 /// # let mut grid = runtime.local_grid()?;
 /// let mut a = Matrix::from_array(&grid, array![[4.0, 2.0], [2.0, 17.0]].view())?;
 /// let mut b = Matrix::from_array(&grid, array![[8.0], [36.0]].view())?;
-/// let _ = dlaf::cholesky(&mut grid, Uplo::Lower, &mut a);
+/// dlaf::cholesky(&mut grid, Uplo::Lower, &mut a);
 /// dlaf::cholesky_solve(&mut grid, Uplo::Lower, &a, &mut b).wait()?;
 /// assert_eq!(b.to_array(&mut grid)?, array![[1.0], [2.0]]);
 /// # Ok::<(), dlaf::Error>(())

@@ -35,6 +35,10 @@ pub(crate) trait Backend: Sync {
         within: Diagonals,
     );
 
+    /// Multiplies the rows of Y by a compact column of factors, or its columns by the transpose of
+    /// one. Y is not transposed.
+    fn scale_lines(&self, call: &Call, factors: &Tile, y: &Tile);
+
     fn clear_imaginary_diagonal(&self, call: &Call, y: &Tile);
 
     /// Blends many small pieces of some tiles into others.

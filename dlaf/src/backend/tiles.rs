@@ -52,6 +52,16 @@ impl Call {
         self.combine((Complex::ZERO, None), (factor, y), within);
     }
 
+    pub fn shift(&self, term: Complex<f64>, y: &Tile, within: Diagonals) {
+        self.combine((term, None), (Complex::ONE, y), within);
+    }
+
+    /// Multiplies the rows of Y by a compact column of factors.
+    pub fn scale_rows(&self, factors: &Tile, y: &Tile) {
+        let [factors, stored] = [factors, y].map(|tile| tile.clone().t_if(y.is_transposed()));
+        super::of(&y.device()).scale_lines(self, &factors, &stored);
+    }
+
     pub fn clear_imaginary_diagonal(&self, y: &Tile) {
         if y.scalar().is_complex() {
             super::of(&y.device()).clear_imaginary_diagonal(self, y);

@@ -65,14 +65,17 @@ impl Call {
     }
 
     /// Has a host kernel change a tile, wherever that is.
-    pub fn change_on_host(
+    pub fn change_on_host<A: Accesses>(
         &self,
         work: Work,
         tile: &Tile,
-        kernel: impl FnOnce(&mut Held<true>, &Kernels) -> Result<()> + Send + 'static,
+        inputs: A,
+        kernel: impl FnOnce(&mut A::Held, &mut Held<true>, &Kernels) -> Result<()> + Send + 'static,
     ) {
         let on_host = self.on_host().here(tile.clone());
-        self.compute(work, on_host.write(), kernel);
+        self.compute(work, (inputs, on_host.write()), |(inputs, tile), kernels| {
+            kernel(inputs, tile, kernels)
+        });
         if tile.gpu().is_some() {
             self.copy(&on_host, tile);
         }

@@ -12,7 +12,8 @@ use crate::{Matrix, Result};
 /// A call that has been started. [Wait](Pending::wait) for it, or `.await` it on any executor.
 ///
 /// The work goes on whether or not this is kept, and dropping it never waits. A failure also
-/// reaches every later call that reads a matrix that this one writes.
+/// reaches whatever later reads a matrix that this call writes. So in a chain of calls it is enough to
+/// wait for the last.
 ///
 /// A call that is refused for its arguments changes no entry, and nor do the calls that were queued
 /// on its results. Once waiting has returned the refusal, its matrices are as they were. All ranks
@@ -26,7 +27,6 @@ use crate::{Matrix, Result};
 /// assert_eq!(pollster::block_on(async { largest.await })?, 3.0);
 /// # Ok::<(), dlaf::Error>(())
 /// ```
-#[must_use = "the call runs anyway; use `let _ =` if a later call will report its failure"]
 pub struct Pending<V = ()> {
     /// Several, for a matrix whose parts were written by different calls.
     outcomes: Vec<Outcome>,

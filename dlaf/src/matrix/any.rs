@@ -164,8 +164,7 @@ impl AnyMatrix {
     }
 
     fn inspect_tiles(&self, look: &mut dyn FnMut(Span, Span, &Held<false>)) -> Result<()> {
-        let received = pollster::block_on(Outcome::receive_all(&self.record.outcomes()));
-        received.map_err(|failure| failure.inherited().error)?;
+        self.wait_for_writers()?;
         if self.device.is_gpu() {
             self.check_process()?;
         }
@@ -175,6 +174,35 @@ impl AnyMatrix {
             look(i, j, &courier.fetch(&self.claim(tile, Mode::Read))?);
         }
         Ok(())
+    }
+
+    fn wait_for_writers(&self) -> Result<()> {
+        let received = pollster::block_on(Outcome::receive_all(&self.record.outcomes()));
+        received.map(drop).map_err(|failure| failure.inherited().error)
+    }
+
+    /// All of this rank's tiles at once, for the user's thread.
+    pub fn lend(&self) -> Result<Vec<Held<false>>> {
+        self.lendable()?.iter().map(|tile| self.claim(tile, Mode::Read).read().wait()).collect()
+    }
+
+    /// The same for writing. The matrix is failed until it is recorded as filled.
+    pub fn lend_for_changing(&mut self) -> Result<Vec<Held<true>>> {
+        self.check_process()?;
+        self.lendable()?;
+        self.mark_unfinished();
+        let tiles = self.tiles.iter().flatten();
+        tiles.map(|tile| self.claim(tile, Mode::Write).write().wait()).collect()
+    }
+
+    fn lendable(&self) -> Result<&[Tile]> {
+        if self.device.is_gpu() {
+            return Err(Error::invalid(
+                "the tiles of a matrix on a GPU cannot be borrowed; use map, or to_device",
+            ));
+        }
+        self.wait_for_writers()?;
+        self.tiles.as_deref().map_err(Error::clone)
     }
 
     /// Where among this rank's tiles entry (i, j) is, if it is here.

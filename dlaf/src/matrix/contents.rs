@@ -48,6 +48,8 @@ pub(crate) enum Role {
     Opaque,
     /// It computes with all the entries.
     General,
+    /// It computes with the diagonal alone.
+    Diagonal,
     Hermitian(Uplo),
     /// A Hermitian matrix with so many diagonals beside the main one.
     Band(Uplo, usize),
@@ -85,6 +87,17 @@ impl Contents {
     /// After the user has given a triangle new entries.
     pub fn given(mut self, uplo: Uplo) -> Self {
         (self.strict[uplo as usize], self.diagonal) = (None, None);
+        self
+    }
+
+    /// After the user has given the diagonal new entries.
+    pub fn with_new_diagonal(self) -> Self {
+        Self { diagonal: None, ..self }
+    }
+
+    /// After the other triangle has been zeroed.
+    pub fn only(mut self, uplo: Uplo) -> Self {
+        self.strict[uplo.other() as usize] = None;
         self
     }
 
@@ -157,6 +170,9 @@ impl Contents {
 
     fn misfit(self, role: Role) -> Option<Mark> {
         let unfit = |mark: &Mark| !role.accepts(mark.kind);
+        if role == Role::Diagonal {
+            return self.diagonal.filter(unfit);
+        }
         let Some(uplo) = role.triangle() else {
             return self.strict.into_iter().chain([self.diagonal]).flatten().find(unfit);
         };
@@ -185,7 +201,7 @@ impl Role {
 
     fn triangle(self) -> Option<Uplo> {
         match self {
-            Self::Opaque | Self::General => None,
+            Self::Opaque | Self::General | Self::Diagonal => None,
             Self::Hermitian(uplo)
             | Self::Band(uplo, _)
             | Self::Factor(uplo)
@@ -198,7 +214,7 @@ impl Role {
         match (self, kind) {
             (Self::Opaque, _) => true,
             (_, Kind::Rubble) => false,
-            (Self::General, _) => true,
+            (Self::General | Self::Diagonal, _) => true,
             (Self::Band(_, read), Kind::Reduced(left)) => read == left,
             (_, Kind::Reduced(_)) => false,
             (Self::Hermitian(_) | Self::Band(..), _) => kind == Kind::Hermitian,
@@ -211,7 +227,7 @@ impl Role {
 impl fmt::Display for Role {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Opaque | Self::General => write!(formatter, "a general matrix"),
+            Self::Opaque | Self::General | Self::Diagonal => write!(formatter, "a general matrix"),
             Self::Hermitian(_) => write!(formatter, "a Hermitian matrix"),
             Self::Band(_, band) => write!(formatter, "a band of size {band}"),
             Self::Factor(_) => write!(formatter, "a Cholesky factor"),

@@ -7,6 +7,7 @@ mod budget;
 mod contents;
 mod courier;
 mod history;
+mod lending;
 mod memory;
 mod outcome;
 mod part;

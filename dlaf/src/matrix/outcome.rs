@@ -165,10 +165,10 @@ impl Outcome {
         self.0.spares_nothing.store(true, Ordering::Release);
     }
 
-    /// Whether it has given up before that, for want of a positive definite matrix.
+    /// Whether it has given up before that, for want of a definite or semidefinite matrix.
     pub fn has_spared(&self) -> bool {
         let error = self.verdict_now().and_then(Result::err).map(|failure| failure.error);
-        matches!(error, Some(Error::NotPositiveDefinite { .. }))
+        matches!(error, Some(Error::NotPositiveDefinite { .. } | Error::InvalidArgument { .. }))
             && !self.0.spares_nothing.load(Ordering::Acquire)
     }
 

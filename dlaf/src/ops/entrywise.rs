@@ -1,10 +1,15 @@
 //! Operations on some diagonals of a view. Diagonals are always those of the operand.
 
-use dlaf_kernels::Diagonals;
+use dlaf_kernels::{Blend, Diagonals};
 use num_complex::Complex;
 
+use super::redistribute::{blend, chunks};
+use crate::Scalar;
 use crate::call::Call;
 use crate::matrix::{Span, Tile, local_spans};
+use crate::scalar::typed;
+use crate::task::TaskKind;
+use crate::task::Urgency::Critical;
 use crate::view::View;
 
 /// A tile, after the position of its first entry.
@@ -44,6 +49,44 @@ impl View {
             for (corner, tile) in self.regions_within(within) {
                 call.scale(factor, &tile, within.seen_from(corner));
             }
+        }
+    }
+
+    /// Adds a number to each entry `within`.
+    pub fn shift(&self, call: &Call, term: Complex<f64>, within: Diagonals) {
+        for (corner, tile) in self.regions_within(within) {
+            call.shift(term, &tile, within.seen_from(corner));
+        }
+    }
+
+    /// There is a factor for each row of the view, which is on the call's device.
+    pub fn scale_rows(&self, call: &Call, factors: &[Complex<f64>]) {
+        for i in self.rows.local() {
+            let rows = i.counted_from(self.rows.start);
+            let (column, own) = (call.temporary((i.len(), 1)), factors[rows.clone()].to_vec());
+            call.write_on_host(TaskKind::Copy.at(Critical), &column, (), move |(), column| {
+                typed!(column.scalar(), T => {
+                    column.slice_mut().iter_mut().zip(own).for_each(|(to, x)| *to = T::from_complex(x));
+                })
+            });
+            for (_, tile) in self.in_rows(rows).regions_within(Diagonals::ALL) {
+                call.scale_rows(&column, &tile);
+            }
+        }
+    }
+
+    /// Makes a square operand the Hermitian matrix that has its lower triangle.
+    pub async fn mirror(&self, call: &Call) {
+        let above = Blend::copy_of(Diagonals::ABOVE);
+        self.clear_imaginary_diagonal(call);
+        let layouts = [(self.cols, self.rows), (self.rows, self.cols)];
+        for (rows, cols) in chunks(call, layouts, Diagonals::ABOVE) {
+            call.next_step().await;
+            // No task can read and write one tile, so the entries go by way of a copy.
+            let target = self.part(rows.clone(), cols.clone());
+            let image = target.temporary_like(call);
+            blend(call, above.conjugated(), &self.t().part(rows, cols), &image);
+            blend(call, above, &image, &target);
         }
     }
 

@@ -20,7 +20,7 @@ macro_rules! factor_on_host {
         for (rows, _, tile) in $a.tiles() {
             let work = $crate::task::TaskKind::Factor.at($crate::task::Urgency::Critical);
             let work = work.product($call.scalar(), $share, [rows.len(); 3]);
-            $call.change_on_host(work, &tile, move |held, _| {
+            $call.change_on_host(work, &tile, (), move |(), held, _| {
                 $crate::scalar::typed!(held.scalar(), T => $kernel(held.block_mut::<T>(), rows.start))
             });
         }

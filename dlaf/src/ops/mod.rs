@@ -20,6 +20,7 @@ mod spread;
 mod sums;
 mod triangle;
 mod update;
+mod visit;
 
 pub(crate) use check::{
     check_and_retire, check_band, check_divisor, check_finite, check_hermitian, check_input,
@@ -38,6 +39,7 @@ pub(crate) use scale::Scaling;
 pub(crate) use sums::Sums;
 pub(crate) use triangle::Triangle;
 pub(crate) use update::{Prepared, gemm, her2k, herk};
+pub(crate) use visit::{Changing, Corner, Terms, Visit};
 
 pub(crate) use crate::backend::{Entries, Next};
 pub(crate) use crate::view::{Multiplicand, Partition, View};

@@ -31,7 +31,7 @@ impl Miniapp for App {
                 .map(|tiling| Matrix::zeros_with(&harness.grid, a.size(), tiling));
             let (mut there, mut back) = (there?, back?);
             let (seconds, ()) = harness.time(|grid| {
-                let _ = dlaf::copy(grid, &a, &mut there);
+                dlaf::copy(grid, &a, &mut there);
                 dlaf::copy(grid, &there, &mut back).wait()
             })?;
             harness.report(&run, seconds, Description::of(&a).destination(there.block_size()));

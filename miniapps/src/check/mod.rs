@@ -89,7 +89,7 @@ fn product<T: Scalar>(grid: &mut Grid, factors: &[Operator<T>], x: Matrix<T>) ->
 
 /// The root of the mean of the squared lengths of the columns of `X − Y`.
 fn difference<T: Scalar>(grid: &mut Grid, x: &Matrix<T>, mut y: Matrix<T>) -> Result<f64> {
-    let _ = dlaf::add(grid, T::one(), (Op::None, x), T::zero() - T::one(), &mut y);
+    dlaf::add(grid, T::one(), (Op::None, x), T::zero() - T::one(), &mut y);
     match dlaf::norm(grid, Norm::Frobenius, &y).wait() {
         // A back-transformation on the way has refused what the result gave it.
         Err(dlaf::Error::NotFinite { .. }) => Ok(f64::NAN),

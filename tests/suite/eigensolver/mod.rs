@@ -4,6 +4,7 @@ mod bad_input;
 mod graded;
 mod hard_cases;
 mod real_inputs;
+mod singular;
 mod spectra;
 mod variants;
 

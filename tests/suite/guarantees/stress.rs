@@ -53,8 +53,8 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
     let diagonal = if random.u8(..4) == 0 { Diagonal::Unit } else { Diagonal::NonUnit };
     let how = Triangular::new(uplo).side(side).op(op).diagonal(diagonal);
     // Small products keep most matrices positive definite, and a beta of 0 mends a failed one.
-    let [small, beta] = [0.01, random.u8(..4).min(1).into()].map(|x| T::from_complex(x.into()));
-    match random.u8(..22) {
+    let [small, beta] = [0.01, random.u8(..4).min(1).into()].map(|x: f64| T::constant(x));
+    match random.u8(..29) {
         0..4 => dlaf::cholesky(grid, uplo, a),
         4..6 => dlaf::gen_to_std(grid, uplo, a, b),
         6..8 => {
@@ -69,7 +69,7 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
         14 => dlaf::multiply(grid, small, (op, b), (Op::None, b), beta, a),
         15 => dlaf::hermitian_multiply(grid, side, small, (uplo, b), b, beta, a),
         16 => {
-            let [alpha, beta] = [0.01, 1.0].map(|factor: f64| T::Real::from_complex(factor.into()));
+            let [alpha, beta] = [0.01, 1.0].map(T::Real::constant);
             dlaf::hermitian_rank_k_update(grid, alpha, (op, b), beta, (uplo, a))
         }
         17 => dlaf::add(grid, small, (op, b), beta, a),
@@ -79,6 +79,27 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
             let size = dlaf::norm(grid, norm, a).wait().unwrap_or(1.0);
             dlaf::scale(grid, T::from_complex((10.0 / size).into()), a)
         }
+        20 => dlaf::mirror_triangle(grid, uplo, a),
+        21 => dlaf::zip(grid, b, a, move |i, j, b, a| if i < j { a } else { a + small * b }),
+        22 => {
+            let overlap = dlaf::inner_product(grid, a, a).wait().unwrap_or(T::one());
+            dlaf::shift_diagonal(grid, T::constant(overlap.to_complex().norm().atan()), a)
+        }
+        23 => {
+            let sums = dlaf::row_sums(grid, a).wait().unwrap_or_default();
+            let near_one = sums.into_iter().map(|sum| T::one() + small * small * sum);
+            dlaf::scale_columns(grid, &near_one.collect::<Vec<_>>(), a)
+        }
+        24 => {
+            let values = vec![T::Real::constant(0.1); b.size().1];
+            dlaf::hermitian_function(grid, &values, b, a, |value| value)
+        }
+        25 => {
+            let mut diagonal = dlaf::diagonal(grid, a).wait().unwrap_or_default();
+            diagonal.reverse();
+            dlaf::set_diagonal(grid, &diagonal, a)
+        }
+        26 => dlaf::keep_triangle(grid, uplo, a),
         _ => dlaf::copy(grid, b, a),
     }
 }
@@ -99,7 +120,8 @@ fn solve<T: Scalar>(
         all.indices(n / 3..n / 2 + 1),
         all.values(0.0, 8.0),
         all.problem_type(ProblemType::BAxLambdaX),
-    ][random.usize(..4)];
+        all.drop_below(3.0),
+    ][random.usize(..5)];
     let vectors = (random.u8(..4) > 0).then_some(&mut *z);
     match random.u8(..5) {
         0 | 1 => dlaf::eigensolver(grid, uplo, a, options, vectors),

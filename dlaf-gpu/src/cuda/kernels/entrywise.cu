@@ -88,6 +88,20 @@ KERNEL(combine, Entrywise) {
     });
 }
 
+KERNEL(scale_lines, Entrywise) {
+    const T* x = reinterpret_cast<const T*>(a.x);
+    T* y = reinterpret_cast<T*>(a.y);
+    for_parts(a, [&](Index top, Index left) {
+        for (int line = threadIdx.y; line < TILE; line += LINES) {
+            const Index i = top + threadIdx.x, j = left + line;
+            if (!counts(a, i, j)) continue;
+            const T factor = x[a.transposed ? j : i];
+            const ComplexF64 scaled = times(real(factor), imag(factor), y[i + j * a.y_stride]);
+            set(y[i + j * a.y_stride], scaled.re, scaled.im);
+        }
+    });
+}
+
 KERNEL(real_diagonal, Entrywise) {
     T* y = reinterpret_cast<T*>(a.y);
     const Index step = Index(gridDim.x) * THREADS;

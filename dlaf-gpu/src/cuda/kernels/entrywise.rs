@@ -1,8 +1,9 @@
 //! The launches of the kernels that work on single entries.
 
 use dlaf_block::Total;
+use num_complex::Complex;
 
-use super::{BLOCK, Launch, Program, fields};
+use super::launch::{BLOCK, Launch, Program, fields};
 use crate::driver::Raw;
 use crate::{Diagonals, Kind, Operand, Routine};
 
@@ -54,6 +55,12 @@ pub fn launch(kind: Kind, op: &Routine<Raw>, report: usize) -> Option<Launch> {
             (a.factors[0], a.total) = (scale, Some(total));
             ("column_sums", (parts(a.dim[1]), 1))
         }
+        Routine::ScaleLines { x, y } => {
+            a.read(x);
+            a.write(y);
+            a.restrict(Diagonals::ALL, false);
+            ("scale_lines", a.dim.map(parts).into())
+        }
         Routine::RealDiagonal { y } if kind.is_complex() => {
             a.write(y);
             ("real_diagonal", (y.rows.min(y.cols).div_ceil((BLOCK.0 * BLOCK.1) as usize), 1))
@@ -68,6 +75,14 @@ pub fn launch(kind: Kind, op: &Routine<Raw>, report: usize) -> Option<Launch> {
         [a.transposed, a.conjugate, a.real_edge, is(Total::SumOfSquares), is(Total::Largest)];
     let (flags, factors) = (flags.map(usize::from), a.factors.map(|x| x.to_bits() as usize));
     on(kernel, blocks, &[&a.dim, &a.diagonals, &a.x, &a.y, &[report], &flags, &factors])
+}
+
+/// Sets some words of the device's memory to zero.
+pub fn clearing(kind: Kind, address: usize, words: usize) -> Launch {
+    let rows = (8 * words).div_ceil(kind.bytes());
+    let (y, zero) = (Raw { address, rows, cols: 1, stride: rows }, Complex::ZERO);
+    let op = Routine::Combine { alpha: zero, x: None, beta: zero, y, within: Diagonals::ALL };
+    launch(kind, &op, 0).expect("it is a kernel of ours")
 }
 
 impl Entrywise {

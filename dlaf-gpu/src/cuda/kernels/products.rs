@@ -2,7 +2,7 @@
 
 use dlaf_block::{Cycle, Stairs};
 
-use super::{Launch, Plan, Program, WARPS, fields, parts};
+use super::launch::{Launch, Plan, Program, WARPS, fields, parts};
 use crate::driver::Raw;
 use crate::{Kind, Operand};
 

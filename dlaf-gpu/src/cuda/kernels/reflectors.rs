@@ -1,12 +1,13 @@
 //! The launches that make Householder reflectors, and apply them.
 
-use super::{Launch, Limits, Plan, Program, WARPS, fields, parts};
+use super::entrywise::clearing;
+use super::launch::{Launch, Limits, Plan, Program, WARPS, fields, parts};
 use crate::driver::Raw;
 use crate::{Kind, WIDEST};
 
 /// A workspace that starts with counters. Returns the launch that clears them, and their room.
 fn counters(kind: Kind, workspace: usize, count: usize) -> (Launch, usize) {
-    (Launch::clearing(kind, workspace, count), (8 * count).next_multiple_of(256))
+    (clearing(kind, workspace, count), (8 * count).next_multiple_of(256))
 }
 
 pub fn geqrt(kind: Kind, (a, t): (Raw, Raw), limits: Limits, workspace: usize) -> Plan {

@@ -39,7 +39,7 @@ pub(super) async fn generalized(call: &Call, a: &View, b: Metric, job: Job) -> O
 }
 
 /// Solves a standard problem that has been `scaled`, and has `finish` go on with its eigenvectors.
-async fn solve<F: Future>(
+pub(super) async fn solve<F: Future>(
     call: &Call,
     a: &View,
     scaled: Scaling,

@@ -14,6 +14,7 @@ mod options;
 mod pair;
 mod spectrum;
 mod tridiagonal;
+mod truncation;
 mod tuning;
 
 pub use back_to_band::back_transform_band_to_tridiagonal;
@@ -32,7 +33,7 @@ use super::reduction_to_band::declare_band;
 use crate::call::{Change, Request};
 use crate::matrix::{AnyMatrix, Kind, Role, Undo};
 use crate::ops::{Diagonals, Flow, Layout, with_layout};
-use crate::{Grid, Matrix, Pending, Scalar, Uplo};
+use crate::{Error, Grid, Matrix, Pending, ProblemType, Result, Scalar, Uplo};
 
 /// Solves `A·z = λ·z` for the Hermitian A that has the `uplo` triangle of `a`, which is destroyed.
 ///
@@ -139,15 +140,18 @@ fn start(
     let undo = if b.is_some() { Undo::IfSpared } else { Undo::IfRefused };
     let change = leaving(&request, uplo, a, Kind::Rubble).undo(undo);
     let a = write_triangle(&mut request, uplo, "A", a, change);
-    let b = b.map(|b| declare_metric(&mut request, uplo, size, b, z.as_deref()));
+    let b = b.map(|b| declare_metric(&mut request, (uplo, options), size, b, z.as_deref()));
     let job = Job { uplo, band, options, z: options.declare(&mut request, size.0, z) };
     let solved = request.start(|call| async move {
         // A is destroyed, so a copy of it is not written back.
         let layout = Layout { flow: Flow::In, ..Layout::square_tiles(&call, &a, Diagonals::LOWER) };
-        let drive = |call, a| async move {
-            match b {
-                Some(b) => drivers::generalized(&call, &a, b, job).await,
-                None => drivers::standard(&call, &a, job).await,
+        let drive = move |call, a| async move {
+            match (b, job.options.threshold) {
+                (Some(Metric::Matrix(b)), Some(threshold)) => {
+                    truncation::generalized(&call, &a, (b, threshold), job).await
+                }
+                (Some(b), _) => drivers::generalized(&call, &a, b, job).await,
+                (None, _) => drivers::standard(&call, &a, job).await,
             }
         };
         Some(with_layout(&call, a, layout, drive).await?.with_times(&call).await)
@@ -160,15 +164,32 @@ fn leaving(request: &Request, uplo: Uplo, matrix: &AnyMatrix, kind: Kind) -> Cha
     Change::of(takes).leaving(matrix.contents().leaving(request.name(), uplo, takes, kind))
 }
 
+fn can_drop(threshold: f64, options: EigenOptions, b: &Given) -> Result<()> {
+    let fault = match b {
+        _ if !(0.0..f64::INFINITY).contains(&threshold) => {
+            "a threshold that is finite and not negative"
+        }
+        _ if options.problem != ProblemType::AxLambdaBx => "a problem of type 1",
+        Metric::Factor(_) => "B itself, and not its factor",
+        Metric::Matrix(_) => return Ok(()),
+    };
+    Err(Error::invalid(format!("drop_below({threshold:e}) needs {fault}")))
+}
+
 fn declare_metric(
     request: &mut Request,
-    uplo: Uplo,
+    (uplo, options): (Uplo, EigenOptions),
     size_of_a: (usize, usize),
     b: Given,
     z: Option<&AnyMatrix>,
 ) -> Metric {
     request.option("form of B", if let Metric::Factor(_) = b { "its factor" } else { "itself" });
+    request.choice("threshold for B", options.threshold);
+    request.require(options.threshold.map_or(Ok(()), |threshold| can_drop(threshold, options, &b)));
     let (size, b) = match b {
+        Metric::Matrix(b) if options.threshold.is_some() => {
+            (b.size(), Metric::Matrix(uplo.view(request.read("B", b, Role::Hermitian(uplo)))))
+        }
         Metric::Factor(l) => {
             (l.size(), Metric::Factor(uplo.view(request.read("B", l, Role::Factor(uplo)))))
         }

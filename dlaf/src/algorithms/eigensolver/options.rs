@@ -17,6 +17,7 @@ pub struct EigenOptions {
     wanted: Wanted,
     band: BandSize,
     pub(super) problem: ProblemType,
+    pub(super) threshold: Option<f64>,
     timed: bool,
 }
 
@@ -80,6 +81,43 @@ impl EigenOptions {
     /// The type of a generalized problem. The other solvers ignore it.
     pub fn problem_type(self, problem: ProblemType) -> Self {
         Self { problem, ..self }
+    }
+
+    /// For a B that is nearly singular, as diffuse basis sets give: drops the eigenvectors of B whose
+    /// eigenvalues are at most `threshold`, and solves the problem in the span of the others.
+    ///
+    /// The threshold is absolute. For an overlap matrix with ones on its diagonal, 1e-8 to 1e-6 is usual
+    /// in `f64`. Eigenvalues below 4·√n·ε·‖B‖ are rounding errors, and are dropped whatever the threshold.
+    /// There are then [fewer eigenpairs](crate::Spectrum::dropped) than rows, and a range of
+    /// indices ends with the last of them. The eigenvectors still have `Zᴴ·B·Z = I`.
+    ///
+    /// B is given as a [matrix](PositiveDefinite::Matrix), and is left as it is. The problem must be of
+    /// type 1, and B must have no eigenvalue below `−threshold`, but for rounding. Otherwise the call gives
+    /// [`Error::InvalidArgument`]. It takes over twice the time, and four more matrices of memory. The other
+    /// solvers ignore this option.
+    ///
+    /// ```
+    /// use dlaf::{EigenOptions, Matrix, PositiveDefinite, Uplo};
+    ///
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// // The same basis function twice.
+    /// let mut a = Matrix::from_fn(&grid, (2, 2), |_, _| 3.0_f64)?;
+    /// let mut b = Matrix::from_fn(&grid, (2, 2), |_, _| 1.0)?;
+    /// let (b, options) = (PositiveDefinite::Matrix(&mut b), EigenOptions::new().drop_below(1e-8));
+    /// let spectrum = dlaf::generalized_eigensolver(&mut grid, Uplo::Lower, &mut a, b, options, None).wait()?;
+    /// assert!(spectrum.dropped() == 1 && (spectrum.values()[0] - 3.0).abs() < 1e-14);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
+    pub fn drop_below(self, threshold: f64) -> Self {
+        Self { threshold: Some(threshold), ..self }
+    }
+
+    /// The options for a problem that has shrunk to `order`, and the most eigenpairs that they select.
+    pub(super) fn among(self, order: usize) -> (Self, usize) {
+        let Wanted::Indices(start, end) = self.wanted else { return (self, order) };
+        let range = start.min(order)..end.min(order);
+        (self.indices(range.clone()), range.len())
     }
 
     /// Whether the result tells [how long each stage took](crate::Spectrum::stage_times).
@@ -151,7 +189,8 @@ pub(super) fn columns_for(call: &Call, z: &View, count: usize) -> Option<View> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum PositiveDefinite<'m, T> {
-    /// B itself. It is overwritten with its [`cholesky`](crate::cholesky) factor.
+    /// B itself. It is overwritten with its [`cholesky`](crate::cholesky) factor, unless directions are
+    /// [dropped](EigenOptions::drop_below).
     Matrix(&'m mut Matrix<T>),
     /// That factor, such as from the step before in a self-consistent loop.
     Factor(&'m Matrix<T>),

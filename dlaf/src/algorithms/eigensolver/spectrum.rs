@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::options::EigenOptions;
 use crate::call::Call;
-use crate::scalar::real;
 use crate::{Error, Scalar};
 
 /// The eigenvalues of a problem. They ascend, and have the same bits on every rank, with or without
@@ -15,6 +14,7 @@ use crate::{Error, Scalar};
 pub struct Spectrum<T: Scalar> {
     all: Arc<[T::Real]>,
     wanted: Range<usize>,
+    dropped: usize,
     stages: Vec<(&'static str, Duration)>,
 }
 
@@ -34,6 +34,12 @@ impl<T: Scalar> Spectrum<T> {
         &self.all
     }
 
+    /// How many directions of B were [dropped](EigenOptions::drop_below). There are so many
+    /// eigenvalues fewer than the order of the matrices.
+    pub fn dropped(&self) -> usize {
+        self.dropped
+    }
+
     /// The name of each stage and its time on this rank, if [that was asked for](EigenOptions::time_stages).
     /// A stage lasts from the end of the one before until its last task ends, so the times add up to
     /// that of the call. The names, and the number of stages, may change.
@@ -41,19 +47,20 @@ impl<T: Scalar> Spectrum<T> {
         &self.stages
     }
 
-    pub(super) fn of(Eigenvalues { all, wanted, stages }: Eigenvalues) -> Self {
+    pub(super) fn of(Eigenvalues { all, wanted, dropped, stages }: Eigenvalues) -> Self {
         // This is the program's thread, which may flush small numbers to zero.
         let _arithmetic = dlaf_node::DefaultArithmetic::enter();
-        Self { all: all.iter().copied().map(real).collect(), wanted, stages }
+        Self { all: all.iter().copied().map(Scalar::constant).collect(), wanted, dropped, stages }
     }
 }
 
 /// A spectrum as a body has it. The values are rounded to the call's precision.
 #[derive(Clone)]
 pub(super) struct Eigenvalues {
-    all: Arc<[f64]>,
+    pub all: Arc<[f64]>,
     pub wanted: Range<usize>,
-    stages: Vec<(&'static str, Duration)>,
+    pub dropped: usize,
+    pub stages: Vec<(&'static str, Duration)>,
 }
 
 impl Eigenvalues {
@@ -75,7 +82,7 @@ impl Eigenvalues {
             call.fail(Error::Overflow);
             return None;
         }
-        Some(Self { wanted: options.select(&all), all, stages: Vec::new() })
+        Some(Self { wanted: options.select(&all), all, dropped: 0, stages: Vec::new() })
     }
 
     pub async fn with_times(self, call: &Call) -> Self {

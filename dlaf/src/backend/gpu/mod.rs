@@ -45,6 +45,10 @@ impl Backend for Gpu {
         );
     }
 
+    fn scale_lines(&self, call: &Call, factors: &Tile, y: &Tile) {
+        call.launch(MOVING, Routine::ScaleLines { x: operand((factors, false)), y: y.clone() });
+    }
+
     fn clear_imaginary_diagonal(&self, call: &Call, y: &Tile) {
         call.launch(MOVING, Routine::RealDiagonal { y: y.clone() });
     }

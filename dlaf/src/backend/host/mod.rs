@@ -13,11 +13,11 @@ use super::interface::{Backend, Entries, Judge, Term, Update};
 use super::mosaic::Pairing;
 use crate::call::Call;
 use crate::matrix::Tile;
-use crate::scalar::{real, typed};
+use crate::scalar::typed;
 use crate::task::Urgency::{self, Bulk, Critical};
 use crate::task::{TaskKind, Work};
 use crate::view::{Multiplicand, Spread, View};
-use crate::{Error, ScalarType};
+use crate::{Error, Scalar, ScalarType};
 
 pub(super) struct Host;
 
@@ -40,6 +40,13 @@ impl Backend for Host {
                 let x = x.first().map(|x| Operand::new(x.block::<T>(), conjugate));
                 kernel::combine((alpha, x), (beta, y.block_mut()), within);
             });
+            Ok(())
+        });
+    }
+
+    fn scale_lines(&self, call: &Call, factors: &Tile, y: &Tile) {
+        call.compute(TaskKind::Copy.at(Bulk), (factors.read(), y.write()), |(factors, y), _| {
+            typed!(y.scalar(), T => kernel::scale_lines::<T>(factors.block(), y.block_mut()));
             Ok(())
         });
     }
@@ -98,7 +105,7 @@ impl Backend for Host {
         call.compute(work, (a.read(), b.read(), c.write()), move |(a, b, c), kernels| {
             typed!(c.scalar(), T => {
                 if beta == 0.0 {
-                    c.block_mut().fill(real::<T>(0.0));
+                    c.block_mut().fill(T::constant(0.0));
                 }
                 let a = Operand::new(a.block::<T>(), conjugate_a);
                 Ok(kernels.gemm(alpha, a, Operand::new(b.block(), conjugate_b), c.block_mut())?)

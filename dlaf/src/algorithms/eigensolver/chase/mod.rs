@@ -45,8 +45,8 @@ use crate::{Device, Error, Grid, Matrix, Pending, Result, Scalar, ScalarType, Up
 /// let first = dlaf::reduction_to_band(grid, Uplo::Lower, &mut a, BandSize::Exactly(3));
 /// let (t, second) = dlaf::band_to_tridiagonal(grid, Uplo::Lower, &a, first.band_size());
 /// let spectrum = dlaf::tridiagonal_eigensolver(grid, &t, EigenOptions::new(), Some(&mut z));
-/// let _ = dlaf::back_transform_band_to_tridiagonal(grid, &second, &mut z);
-/// let _ = dlaf::back_transform_reduction_to_band(grid, &first, &a, &mut z);
+/// dlaf::back_transform_band_to_tridiagonal(grid, &second, &mut z);
+/// dlaf::back_transform_reduction_to_band(grid, &first, &a, &mut z);
 /// assert!((spectrum.wait()?.values()[8] - 9.0).abs() < 1e-14);
 /// assert!(z.to_array(grid)?.column(8).iter().all(|entry| (3.0 * entry.abs() - 1.0).abs() < 1e-14));
 /// # Ok::<(), dlaf::Error>(())

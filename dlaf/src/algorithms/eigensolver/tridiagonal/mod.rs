@@ -29,7 +29,6 @@ use super::spectrum::{Eigenvalues, Spectrum};
 use crate::call::{Call, Request};
 use crate::matrix::{AnyMatrix, Record};
 use crate::ops::View;
-use crate::scalar::real;
 use crate::{Error, Grid, Matrix, Pending, Result, Scalar};
 
 /// A real symmetric tridiagonal matrix, whole on every rank. `T` is the type of its eigenvectors.
@@ -87,7 +86,8 @@ impl<T: Scalar> Tridiagonal<T> {
             Source::Given(both) => both.clone(),
             Source::Coming(pending, _) => pending.wait()?,
         };
-        let rounded = |entries: &[f64]| entries.iter().map(|&entry| real(entry)).collect();
+        let rounded =
+            |entries: &[f64]| entries.iter().map(|&entry| Scalar::constant(entry)).collect();
         Ok((rounded(&both.diagonal), rounded(&both.off_diagonal)))
     }
 }

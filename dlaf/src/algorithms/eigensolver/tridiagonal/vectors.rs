@@ -15,10 +15,11 @@ use ndarray::Zip;
 use super::deflation::Column;
 use super::proxies::Proxies;
 use super::values::{Merge, Tree};
+use crate::Scalar;
 use crate::call::Call;
 use crate::matrix::{Axis, Holder, Span, Tile};
 use crate::ops::{Diagonals, Next, Prepared, View, copy};
-use crate::scalar::{real, typed};
+use crate::scalar::typed;
 use crate::task::TaskKind;
 use crate::task::Urgency::{Bulk, Critical};
 
@@ -59,7 +60,7 @@ async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &Vi
                 let negligible = if tile.scalar().is_single() { 1e-15 } else { 1e-40 };
                 let values = vectors.into_iter().flatten().map(|value| if value.abs() < negligible { 0.0 } else { value });
                 typed!(real tile.scalar(), R => {
-                    tile.slice_mut::<R>().iter_mut().zip(values).for_each(|(entry, value)| *entry = real(value));
+                    tile.slice_mut::<R>().iter_mut().zip(values).for_each(|(entry, value)| *entry = R::constant(value));
                 });
                 Ok(())
             });
@@ -167,7 +168,8 @@ impl Plan {
                 call.change_on_host(
                     TaskKind::Copy.at(Bulk),
                     &result.tile(i, column.span),
-                    move |tile, kernels| {
+                    (),
+                    move |(), tile, kernels| {
                         typed!(real tile.scalar(), R => {
                         let mut tile = tile.block_mut::<R>();
                         let mut scratch = kernels.scratch::<R>(tile.len())?;
@@ -256,7 +258,7 @@ impl Plan {
                         column.terms.iter().filter(|term| inputs.contains(&term.0))
                     {
                         typed!(real tile.scalar(), R => {
-                            let factor = real::<R>(factor);
+                            let factor = R::constant(factor);
                             Zip::from(tile.block_mut::<R>().column_mut(place))
                                 .and(panel.block::<R>().column(input - inputs.start))
                                 .for_each(|sum, &entry| *sum += factor * entry);
@@ -296,7 +298,7 @@ impl Factor {
         call.write_on_host(TaskKind::Secular.at(Critical), &weights, (), move |(), weights| {
             typed!(real weights.scalar(), R => {
                 let mut weights = weights.block_mut::<R>();
-                proxies.interpolate(&panel, |at, weight| weights[at] = real(weight));
+                proxies.interpolate(&panel, |at, weight| weights[at] = Scalar::constant(weight));
             });
         });
         let vectors = View::temporary(
