@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Times dlaf beside threaded LAPACK, ScaLAPACK, ELPA and faer, and prints the tables of docs/performance.md.
-# `large` or `small` prints one of them, and other arguments run one comparison; try --help.
-# RANKS chooses the number of ranks.
+# Times dlaf beside threaded LAPACK, ScaLAPACK and ELPA, and prints the main table of docs/performance.md.
+# `large` or `small` prints half of it, and `others` the further tables. Any other arguments run one
+# comparison; try --help. RANKS chooses the number of ranks, and DLAF_KERNEL=avx2 the instructions.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
@@ -49,10 +49,9 @@ race() {
   done
 }
 
-# best TITLE COMMAND...: prints the command's races as one table, and their details as they come.
+# best COMMAND...: prints the command's races as one table, and their details as they come.
 best() {
-  printf '\n### %s\n\n' "$1"
-  "${@:2}" | tee >(cat >&2) | "$root/scripts/best_peer.py"
+  "$@" | tee >(cat >&2) | "$root/scripts/best_peer.py"
 }
 
 large() {
@@ -67,17 +66,22 @@ small() {
   for columns in 1 8; do race solve multiply --order 2048 --columns $columns --rounds 9; done
 }
 
-case ${1:-all} in
-  all) ;;
-  large) best "Large problems" large && exit ;;
-  small) best "Small problems" small && exit ;;
+both() {
+  large
+  small
+}
+
+others() {
+  table "Against faer" cholesky --against faer
+  table "The toolbox" multiply solve triangular-inverse inverse redistribute
+  table "Blocks of 32" --order 4096 --block 32 --against defaults --rounds 3
+  table "Part of the spectrum" tenth values --against defaults
+  ranks=$((2 * ranks)) table "Two ranks on each core" --against half --rounds 3
+}
+
+case ${1:-both} in
+  both | large | small) best "${1:-both}" ;;
+  others) others ;;
   -h | --help) exec "$compare" --help ;;
-  *) best "$*" race "$@" && exit ;;
+  *) best race "$@" ;;
 esac
-best "Large problems" large
-best "Small problems" small
-table "Against faer" cholesky --against faer
-table "The toolbox" multiply solve triangular-inverse inverse redistribute
-table "Blocks of 32" --order 4096 --block 32 --against defaults --rounds 3
-table "Part of the spectrum" tenth values --against defaults
-ranks=$((2 * ranks)) table "Two ranks on each core" --against half --rounds 3

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plots the ratios in the first three tables that scripts/bench.sh prints. It needs Matplotlib."""
+"""Plots ratio against order from the table that scripts/bench.sh prints. It needs Matplotlib."""
 
 import argparse
 import re
@@ -7,49 +7,53 @@ from pathlib import Path
 
 from matplotlib import pyplot
 
-TABLES = ["Large problems", "Other types", "Small problems"]
-SERIES = ["one process", "one rank on each core"]
+ROUTINES = ["Cholesky", "Eigensolver"]
+SERIES = ["One process, against threaded LAPACK", "Ranks, against ScaLAPACK and ELPA"]
 RATIO = re.compile(r"\*\*([\d.]+)\*\* \(([\d.]+)–([\d.]+)\)")
 
 Ratio = tuple[float, float, float]
 
 
-def rows(text: str, title: str) -> dict[str, list[Ratio]]:
-    """For each problem and series, the median, the least and the greatest."""
-    section = text.partition(f"### {title}\n")[2].partition("\n#")[0]
-    found = {}
-    for line in section.splitlines():
-        if ratios := RATIO.findall(line):
-            name, letter, order = (cell.strip() for cell in line.split("|")[1:4])
-            found[f"{name}, {letter}, {order}"] = [
-                (float(median), float(low), float(high)) for median, low, high in ratios
-            ]
-    return found
+def ratios(text: str, routine: str) -> dict[int, list[Ratio]]:
+    """For each order in f64 and each series, the median, the least and the greatest.
+
+    Of several rows for one order, the first counts.
+    """
+    found: dict[int, list[Ratio]] = {}
+    for line in text.splitlines():
+        cells = [cell.strip() for cell in line.split("|")[1:4]]
+        row = [(float(mid), float(low), float(high)) for mid, low, high in RATIO.findall(line)]
+        if cells[:2] == [routine, "d"] and len(row) == len(SERIES):
+            found.setdefault(int(cells[2]), row)
+    return dict(sorted(found.items()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", type=Path, help="the output of bench.sh, or docs/performance.md")
+    parser.add_argument("table", type=Path, help="the output of bench.sh, or docs/performance.md")
     parser.add_argument("picture", type=Path, help="an .svg, .png or .pdf file to write")
     arguments = parser.parse_args()
-    text = arguments.tables.read_text(encoding="utf-8")
-    problems = [row for title in TABLES for row in rows(text, title).items()]
-    if not problems:
-        parser.error(f"{arguments.tables} has none of the tables: {', '.join(TABLES)}")
+    text = arguments.table.read_text(encoding="utf-8")
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "dlaf"})
-    figure, axes = pyplot.subplots(figsize=(7, 1.2 + 0.28 * len(problems)), layout="constrained")
-    for index, label in enumerate(SERIES):
-        medians, lows, highs = zip(*(ratios[index] for _, ratios in problems))
-        places = [row + 0.3 * index - 0.15 for row in range(len(problems))]
-        axes.hlines(places, lows, highs, color=f"C{index}", alpha=0.4)
-        axes.plot(medians, places, "os"[index], color=f"C{index}", label=label)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.set_yticks(range(len(problems)), [name for name, _ in problems])
-    axes.set_ylim(len(problems) - 0.5, -0.5)
-    axes.set_xlabel("The best peer's time over dlaf's: median and range")
-    axes.grid(axis="x", alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure, panels = pyplot.subplots(ncols=2, figsize=(8, 3.6), sharey=True, layout="constrained")
+    for routine, axes in zip(ROUTINES, panels):
+        rows = ratios(text, routine)
+        if not rows:
+            parser.error(f"{arguments.table} has no row for {routine} in type d")
+        orders = list(rows)
+        for index, label in enumerate(SERIES):
+            medians, lows, highs = zip(*(row[index] for row in rows.values()))
+            axes.fill_between(orders, lows, highs, color=f"C{index}", alpha=0.15, linewidth=0)
+            axes.plot(orders, medians, "os"[index] + "-", color=f"C{index}", label=label)
+        axes.axhline(1, color="black", linewidth=1)
+        axes.set(title=routine, xlabel="Order", xscale="log", ylim=(0, 2))
+        axes.set_xticks(orders, [str(order) for order in orders])
+        axes.minorticks_off()
+        axes.grid(alpha=0.3)
+    panels[0].set_ylabel("The best peer's time over dlaf's")
+    handles, _ = panels[0].get_legend_handles_labels()
+    figure.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(arguments.picture)
 
 
