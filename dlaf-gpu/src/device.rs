@@ -10,9 +10,9 @@ use crate::driver::{Allocation, Driver, Event, Space, Stream};
 use crate::keeper::{Keeper, Kept};
 use crate::{Error, Result};
 
-/// The most that a device's idle temporaries hold, on it and pinned on the host.
-const IDLE_DEVICE_BYTES: usize = 4 << 30;
-const IDLE_PINNED_BYTES: usize = 1 << 30;
+/// The most that a device's idle temporaries hold, on it and again pinned on the host. What one stage
+/// leaves idle adds to the peak of the next.
+const IDLE_BYTES: usize = 1 << 30;
 /// A stream's library handles hold device memory of their own.
 const IDLE_STREAMS: usize = 32;
 const IDLE_EVENTS: usize = 4096;
@@ -64,8 +64,8 @@ impl Device {
             driver,
             keeper,
             thread,
-            device_memory: Pool::new(IDLE_DEVICE_BYTES),
-            pinned_memory: Pool::new(IDLE_PINNED_BYTES),
+            device_memory: Pool::new(IDLE_BYTES),
+            pinned_memory: Pool::new(IDLE_BYTES),
             streams: Pool::new(IDLE_STREAMS),
             events: Pool::new(IDLE_EVENTS),
             clock: AtomicU64::new(0),

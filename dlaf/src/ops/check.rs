@@ -19,7 +19,7 @@ enum Zeros {
 
 fn check_entries(call: &Call, name: &'static str, a: &View, entries: Entries, zeros: Zeros) {
     let (transposed, work) = (a.transposed, TaskKind::Survey.at(Bulk).as_check());
-    for (corner, tile) in a.tiles_within(entries.within) {
+    for (corner, tile) in a.runs_within(entries.within) {
         call.survey(work, (&tile, entries.seen_from(corner)), move |found| {
             if let Some((i, j)) = found.not_finite.map(|(i, j)| (corner.0 + i, corner.1 + j)) {
                 let (row, col) = if transposed { (j, i) } else { (i, j) };

@@ -29,11 +29,28 @@ impl View {
         spans.filter_map(|(i, j)| Some(((i.start, j.start), self.get(i, j)?)))
     }
 
+    /// The same, but joined down each column where they are neighbours in the matrix and in memory.
+    pub fn runs_within(&self, within: Diagonals) -> Vec<((usize, usize), Tile)> {
+        let mut runs: Vec<((usize, usize), Tile)> = Vec::new();
+        for (corner, tile) in self.tiles_within(within) {
+            if let Some(((row, col), run)) = runs.last_mut()
+                && (*row + run.dim().0, *col) == corner
+                && run.can_join()
+                && let Some(longer) = run.clone().above(tile.clone())
+            {
+                *run = longer;
+            } else {
+                runs.push((corner, tile));
+            }
+        }
+        runs
+    }
+
     /// The same, but joined where all entries count. That is for work that needs no positions.
     pub(super) fn regions_within(&self, within: Diagonals) -> Vec<Placed> {
         match self.is_covered_by(within).then(|| self.joined()).flatten() {
             Some(all) => vec![((self.rows.start, self.cols.start), all)],
-            None => self.tiles_within(within).collect(),
+            None => self.runs_within(within),
         }
     }
 
