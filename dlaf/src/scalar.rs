@@ -1,6 +1,7 @@
 //! The four scalar types.
 
 use std::fmt::Debug;
+use std::ops::Neg;
 
 use num_complex::Complex;
 
@@ -86,7 +87,9 @@ impl ScalarType {
 /// }
 /// ```
 #[expect(private_bounds, reason = "this seals it")]
-pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + Send + Sync {
+pub trait Scalar:
+    sealed::Sealed + ndarray::LinalgScalar + Neg<Output = Self> + PartialEq + Debug + Send + Sync
+{
     /// `f32` or `f64`: the type of its parts, and of eigenvalues.
     type Real: Scalar<Real = Self::Real> + num_traits::Float + Into<f64>;
 
@@ -100,6 +103,11 @@ pub trait Scalar: sealed::Sealed + ndarray::LinalgScalar + PartialEq + Debug + S
     ///     (a + b) * T::constant(0.5)
     /// }
     /// assert_eq!(mean(1.0_f32, 2.0), 1.5);
+    ///
+    /// fn minus_one<T: dlaf::Scalar>() -> T {
+    ///     -T::one()
+    /// }
+    /// assert_eq!(minus_one::<f64>(), -1.0);
     /// ```
     #[inline]
     fn constant(value: impl Into<f64>) -> Self {

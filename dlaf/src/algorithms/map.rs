@@ -73,7 +73,7 @@ pub fn zip<S: Scalar, T: Scalar>(
 ///
 /// # Errors
 ///
-/// Also [`Error::InvalidArgument`] if A is complex and B is real. [`zip`] can take the real parts.
+/// Also [`Error::InvalidArgument`] if A is complex and B is real. [`zip()`] can take the real parts.
 ///
 /// # Examples
 ///
