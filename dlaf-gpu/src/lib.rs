@@ -44,8 +44,7 @@ pub fn cuda() -> Arc<dyn Platform> {
     Arc::new(cuda::Cuda)
 }
 
-/// What the MPI library in this process says about sending device memory. Only some have a way to
-/// ask, and a build without the `cuda` feature never does. MPI must have been started.
-pub fn mpi_is_cuda_aware() -> Option<bool> {
+/// Whether the MPI library in this process is known to send device memory. MPI must have been started.
+pub fn mpi_is_cuda_aware() -> bool {
     cuda::mpi_is_cuda_aware()
 }

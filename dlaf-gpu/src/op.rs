@@ -34,7 +34,7 @@ impl Kind {
         }
     }
 
-    #[cfg(any(test, feature = "cuda"))]
+    #[cfg(feature = "cuda")]
     pub(crate) fn is_complex(self) -> bool {
         self != self.real()
     }

@@ -18,6 +18,6 @@ impl Platform for Cuda {
     }
 }
 
-pub(crate) fn mpi_is_cuda_aware() -> Option<bool> {
-    None
+pub(crate) fn mpi_is_cuda_aware() -> bool {
+    false
 }

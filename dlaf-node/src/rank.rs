@@ -1,5 +1,6 @@
 //! How the ranks of a node share it.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZero;
 
@@ -23,6 +24,8 @@ pub struct Node {
     group_memory: u64,
     /// The most that the rank could have, within `ulimit` too.
     own_memory: u64,
+    /// What its launcher says is its number on the node, or else [`UNNUMBERED`].
+    local_rank: u64,
     /// The rank in `MPI_COMM_WORLD`.
     pub process: u64,
     /// More than the number of any grid that the rank's runtime has made.
@@ -36,6 +39,17 @@ pub struct Capacity {
     /// The least that any one rank could have.
     pub smallest_rank: u128,
 }
+
+/// Slurm's comes last, since another launcher's ranks inherit it from their job.
+const LOCAL_RANK: [&str; 6] = [
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "PALS_LOCAL_RANKID",
+    "FLUX_TASK_LOCAL_ID",
+    "SLURM_LOCALID",
+];
+const UNNUMBERED: u64 = u64::MAX;
 
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -56,6 +70,10 @@ impl Node {
             group: digest(groups.tightest()),
             group_memory,
             own_memory: group_memory.min(address_space::limit().unwrap_or(u64::MAX)),
+            local_rank: LOCAL_RANK
+                .into_iter()
+                .find_map(|name| std::env::var(name).ok()?.parse().ok())
+                .unwrap_or(UNNUMBERED),
             process: 0,
             grids: 0,
         }
@@ -69,11 +87,14 @@ impl Node {
     }
 
     /// This rank's number among those of its node: the launcher's, which also counts ranks that
-    /// are not in the grid, or else its place among the grid's.
+    /// are not in the grid. If that does not tell the node's ranks apart, it is its place among the grid's.
     pub fn rank_on_node(all: &[Self], rank: usize) -> usize {
-        let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
-        let given = names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-        given.unwrap_or(all[..rank].iter().filter(|node| node.host == all[rank].host).count())
+        let is_neighbour = |node: &&Self| node.host == all[rank].host;
+        let mut given = BTreeSet::from([UNNUMBERED]);
+        match all.iter().filter(is_neighbour).all(|node| given.insert(node.local_rank)) {
+            true => all[rank].local_rank as usize,
+            false => all[..rank].iter().filter(is_neighbour).count(),
+        }
     }
 
     pub fn capacity(all: &[Self]) -> Capacity {
@@ -110,6 +131,21 @@ mod tests {
         assert_eq!(all.map(|node| node.share_of_cores(&all)), [4, 4, 8, 1, 1]);
         let capacity = Node::capacity(&all);
         assert_eq!((capacity.total, capacity.smallest_rank), (203, 101));
+    }
+
+    #[test]
+    fn a_launchers_numbers_count_only_if_they_tell_the_ranks_of_a_node_apart() {
+        let numbers = |given: [u64; 4]| {
+            let all = [0, 1, 2, 3].map(|rank| Node {
+                host: rank as u64 % 2,
+                local_rank: given[rank],
+                ..bytemuck::Zeroable::zeroed()
+            });
+            [0, 1, 2, 3].map(|rank| Node::rank_on_node(&all, rank))
+        };
+        assert_eq!(numbers([3, 3, 2, 5]), [3, 3, 2, 5]);
+        assert_eq!(numbers([0; 4]), [0, 0, 1, 1]);
+        assert_eq!(numbers([UNNUMBERED, 3, 2, 5]), [0, 3, 1, 5]);
     }
 
     #[test]

@@ -334,13 +334,10 @@ impl Runtime {
             self.options.cuda_aware_mpi && grid.shape() != (1, 1) && !grid.comm.needs_caller();
         let opened = self.gpus.open(number, grid.family.rank_on_node).and_then(|gpu| {
             // An MPI that took a GPU's address for the host's would crash.
-            if direct
-                && self.options.platform.is_none()
-                && dlaf_gpu::mpi_is_cuda_aware() == Some(false)
-            {
-                return Err(Error::Gpu {
-                    reason: "this MPI says that it is not CUDA-aware".into(),
-                });
+            if direct && self.options.platform.is_none() && !dlaf_gpu::mpi_is_cuda_aware() {
+                let reason = "this MPI is not CUDA-aware, or its support is not switched on; Cray's \
+                              needs MPICH_GPU_SUPPORT_ENABLED=1, and its library libmpi_gtl_cuda.so";
+                return Err(Error::Gpu { reason: reason.into() });
             }
             Ok(gpu)
         });

@@ -1,6 +1,6 @@
 //! cuBLAS. Sizes and strides fit an `int`, because no larger block can be allocated.
 
-use std::ffi::c_int;
+use std::sync::OnceLock;
 
 use cudarc::cublas::sys::{
     self, cublasAtomicsMode_t, cublasDiagType_t, cublasFillMode_t, cublasMath_t, cublasOperation_t,
@@ -8,7 +8,7 @@ use cudarc::cublas::sys::{
 };
 use cust::sys::CUstream;
 
-use super::library;
+use super::library::{Library, call};
 use crate::driver::Raw;
 use crate::{Error, Kind, Operand, Result, Side, Uplo};
 
@@ -19,39 +19,30 @@ pub const HANDLE_BYTES: usize = 32 << 20;
 macro_rules! for_kind {
     ($kind:expr, [$s:ident, $d:ident, $c:ident, $z:ident] $arguments:tt) => {
         match $kind {
-            Kind::F32 => sys::$s $arguments,
-            Kind::F64 => sys::$d $arguments,
-            Kind::ComplexF32 => sys::$c $arguments,
-            Kind::ComplexF64 => sys::$z $arguments,
+            Kind::F32 => call!($s $arguments),
+            Kind::F64 => call!($d $arguments),
+            Kind::ComplexF32 => call!($c $arguments),
+            Kind::ComplexF64 => call!($z $arguments),
         }
     };
 }
 pub(super) use for_kind;
 
-/// Loads the library, and tells the major version of the CUDA that it is from.
-pub fn load() -> Result<c_int> {
-    let symbols = [
-        "cublasGetProperty",
-        "cublasCreate_v2",
-        "cublasDestroy_v2",
-        "cublasSetStream_v2",
-        "cublasSetPointerMode_v2",
-        "cublasSetAtomicsMode",
-        "cublasSetMathMode",
-        "cublas?gemm_v2",
-        "cublas?trsm_v2",
-        "cublasSsyrkx",
-        "cublasDsyrkx",
-        "cublasCherkx",
-        "cublasZherkx",
-    ];
-    library::require("cublas", &symbols)?;
-    let mut major = 0;
-    // SAFETY: it only writes `major`.
-    let status =
-        unsafe { sys::cublasGetProperty(sys::libraryPropertyType::MAJOR_VERSION, &mut major) };
-    check(status, "telling its version").map(|()| major)
-}
+pub static LIBRARY: OnceLock<Library> = OnceLock::new();
+pub const SYMBOLS: &[&str] = &[
+    "cublasCreate_v2",
+    "cublasDestroy_v2",
+    "cublasSetStream_v2",
+    "cublasSetPointerMode_v2",
+    "cublasSetAtomicsMode",
+    "cublasSetMathMode",
+    "cublas?gemm_v2",
+    "cublas?trsm_v2",
+    "cublasSsyrkx",
+    "cublasDsyrkx",
+    "cublasCherkx",
+    "cublasZherkx",
+];
 
 fn check(status: cublasStatus_t, doing: &str) -> Result<()> {
     match status {
@@ -105,14 +96,14 @@ impl Blas {
         let (mut handle, doing) = (std::ptr::null_mut(), "making a handle");
         // SAFETY: the context is current, and the stream outlives the handle.
         unsafe {
-            check(sys::cublasCreate_v2(&mut handle), doing)?;
+            check(call!(cublasCreate_v2(&mut handle)), doing)?;
             let blas = Self(handle);
-            check(sys::cublasSetStream_v2(handle, stream.cast()), doing)?;
+            check(call!(cublasSetStream_v2(handle, stream.cast())), doing)?;
             // So the factors are read before a call returns.
-            check(sys::cublasSetPointerMode_v2(handle, cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST), doing)?;
-            check(sys::cublasSetAtomicsMode(handle, cublasAtomicsMode_t::CUBLAS_ATOMICS_NOT_ALLOWED), doing)?;
+            check(call!(cublasSetPointerMode_v2(handle, cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST)), doing)?;
+            check(call!(cublasSetAtomicsMode(handle, cublasAtomicsMode_t::CUBLAS_ATOMICS_NOT_ALLOWED)), doing)?;
             // This allows tensor cores, but only at full precision.
-            check(sys::cublasSetMathMode(handle, cublasMath_t::CUBLAS_DEFAULT_MATH), doing)?;
+            check(call!(cublasSetMathMode(handle, cublasMath_t::CUBLAS_DEFAULT_MATH)), doing)?;
             Ok(blas)
         }
     }
@@ -174,6 +165,6 @@ impl Blas {
 impl Drop for Blas {
     fn drop(&mut self) {
         // SAFETY: the handle is live, and its context is current.
-        unsafe { sys::cublasDestroy_v2(self.0) };
+        unsafe { call!(cublasDestroy_v2(self.0)) };
     }
 }

@@ -4,36 +4,29 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ffi::{CString, c_char, c_int};
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use parking_lot::Mutex;
 
 use super::kernels::{Program, scalar_name};
-use super::library;
+use super::library::{Library, call};
 use crate::{Error, Kind, Result};
 
-/// Loads the library, and tells the major version of the CUDA that it is from.
-pub fn load() -> Result<c_int> {
-    let symbols = [
-        "nvrtcVersion",
-        "nvrtcGetNumSupportedArchs",
-        "nvrtcGetSupportedArchs",
-        "nvrtcCreateProgram",
-        "nvrtcDestroyProgram",
-        "nvrtcCompileProgram",
-        "nvrtcGetProgramLogSize",
-        "nvrtcGetProgramLog",
-        "nvrtcGetCUBINSize",
-        "nvrtcGetCUBIN",
-        "nvrtcGetPTXSize",
-        "nvrtcGetPTX",
-    ];
-    library::require("nvrtc", &symbols)?;
-    let (mut major, mut minor) = (0, 0);
-    // SAFETY: it only writes these.
-    check(unsafe { sys::nvrtcVersion(&mut major, &mut minor) }).map(|()| major)
-}
+pub static LIBRARY: OnceLock<Library> = OnceLock::new();
+pub const SYMBOLS: &[&str] = &[
+    "nvrtcGetNumSupportedArchs",
+    "nvrtcGetSupportedArchs",
+    "nvrtcCreateProgram",
+    "nvrtcDestroyProgram",
+    "nvrtcCompileProgram",
+    "nvrtcGetProgramLogSize",
+    "nvrtcGetProgramLog",
+    "nvrtcGetCUBINSize",
+    "nvrtcGetCUBIN",
+    "nvrtcGetPTXSize",
+    "nvrtcGetPTX",
+];
 
 fn check(status: nvrtcResult) -> Result<()> {
     match status {
@@ -42,7 +35,7 @@ fn check(status: nvrtcResult) -> Result<()> {
     }
 }
 
-/// A program for a compute capability, such as 90 for 9.0. [`load`] must have succeeded.
+/// A program for a compute capability, such as 90 for 9.0. The library must have been chosen.
 ///
 /// Compiling takes up to a second, so a process does it once for all its runtimes and devices.
 pub fn image(capability: c_int, program: Program, kind: Kind) -> Result<Arc<[u8]>> {
@@ -86,17 +79,27 @@ fn compile(capability: c_int, program: Program, kind: Kind) -> Result<Vec<u8>> {
     // SAFETY: all strings end in NUL and outlive the calls, and the program is made first.
     unsafe {
         let name = c"kernels.cu".as_ptr();
-        check(sys::nvrtcCreateProgram(&mut program.0, source.as_ptr(), name, 0, null(), null()))?;
-        let status = sys::nvrtcCompileProgram(program.0, options.len() as c_int, options.as_ptr());
+        check(call!(nvrtcCreateProgram(&mut program.0, source.as_ptr(), name, 0, null(), null())))?;
+        let status =
+            call!(nvrtcCompileProgram(program.0, options.len() as c_int, options.as_ptr()));
         if status != nvrtcResult::NVRTC_SUCCESS {
-            let log = program.output(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+            let log = program.output(
+                |p, length| call!(nvrtcGetProgramLogSize(p, length)),
+                |p, bytes| call!(nvrtcGetProgramLog(p, bytes)),
+            )?;
             let log = String::from_utf8_lossy(&log);
             let log = log.trim_end_matches(['\0', '\n']);
             return Err(Error::Failed(format!("CUDA's NVRTC failed with {status:?}: {log}")));
         }
         match exact {
-            true => program.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN),
-            false => program.output(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX),
+            true => program.output(
+                |p, length| call!(nvrtcGetCUBINSize(p, length)),
+                |p, bytes| call!(nvrtcGetCUBIN(p, bytes)),
+            ),
+            false => program.output(
+                |p, length| call!(nvrtcGetPTXSize(p, length)),
+                |p, bytes| call!(nvrtcGetPTX(p, bytes)),
+            ),
         }
     }
 }
@@ -105,9 +108,9 @@ fn architectures() -> Result<Vec<c_int>> {
     let mut count = 0;
     // SAFETY: the list has the length that the first call gives.
     unsafe {
-        check(sys::nvrtcGetNumSupportedArchs(&mut count))?;
+        check(call!(nvrtcGetNumSupportedArchs(&mut count)))?;
         let mut list = vec![0; count as usize];
-        check(sys::nvrtcGetSupportedArchs(list.as_mut_ptr())).map(|()| list)
+        check(call!(nvrtcGetSupportedArchs(list.as_mut_ptr()))).map(|()| list)
     }
 }
 
@@ -115,18 +118,15 @@ struct Compilation(nvrtcProgram);
 
 impl Compilation {
     /// `size` must give the number of bytes that `get` writes.
-    unsafe fn output(
+    fn output(
         &self,
-        size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
+        size: impl FnOnce(nvrtcProgram, *mut usize) -> nvrtcResult,
+        get: impl FnOnce(nvrtcProgram, *mut c_char) -> nvrtcResult,
     ) -> Result<Vec<u8>> {
         let mut length = 0;
-        // SAFETY: the program is live, and the buffer has that size.
-        unsafe {
-            check(size(self.0, &mut length))?;
-            let mut bytes = vec![0u8; length];
-            check(get(self.0, bytes.as_mut_ptr().cast())).map(|()| bytes)
-        }
+        check(size(self.0, &mut length))?;
+        let mut bytes = vec![0u8; length];
+        check(get(self.0, bytes.as_mut_ptr().cast())).map(|()| bytes)
     }
 }
 
@@ -134,7 +134,7 @@ impl Drop for Compilation {
     fn drop(&mut self) {
         if !self.0.is_null() {
             // SAFETY: the program is live.
-            unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+            unsafe { call!(nvrtcDestroyProgram(&mut self.0)) };
         }
     }
 }

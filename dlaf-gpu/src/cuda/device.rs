@@ -18,7 +18,6 @@ use crate::driver::{Allocation, Driver, Event, Space, Stream};
 /// The device's thread holds this until it has freed all that was made from it.
 pub struct Gpu {
     name: String,
-    device: Device,
     /// `cust`'s `Context` would replace the thread's current one.
     context: CUcontext,
     modules: Arc<Modules>,
@@ -39,10 +38,11 @@ impl Gpu {
         let modules = Arc::new(Modules::new(device, doing)?);
 
         let mut context = null_mut();
-        // SAFETY: the device exists, and dropping `Self` releases the context.
+        // It is never released: a CUDA-aware MPI uses it until `MPI_Finalize`, which may come last of all.
+        // SAFETY: the device exists.
         unsafe { libcuda::cuDevicePrimaryCtxRetain(&mut context, device.as_raw()) }
             .explain(doing)?;
-        Ok(Self { name, device, context, modules, max_pitch })
+        Ok(Self { name, context, modules, max_pitch })
     }
 }
 
@@ -97,8 +97,6 @@ impl Drop for Gpu {
             }
             Err(_) => std::mem::forget(modules),
         }
-        // SAFETY: it undoes our own retain. The context lives on for any other user.
-        let _ = unsafe { libcuda::cuDevicePrimaryCtxRelease_v2(self.device.as_raw()) };
     }
 }
 

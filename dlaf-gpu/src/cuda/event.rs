@@ -29,8 +29,8 @@ impl Marker {
 impl Event for Marker {
     fn is_done(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        match unsafe { libcuda::cuEventQuery(self.0) } {
-            Status::NOT_READY => Ok(false),
+        match unsafe { libcuda::cuEventQuery(self.0) }.split() {
+            Err(Status::NOT_READY) => Ok(false),
             status => status.explain("work on the device").map(|()| true),
         }
     }

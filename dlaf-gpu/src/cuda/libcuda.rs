@@ -4,6 +4,7 @@
 //! function that we or `cust` call is defined here, and forwards to the library once it is loaded.
 //! The linker then finds nothing to take from `libcuda`, and leaves it out.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
@@ -25,13 +26,28 @@ pub const SMALL_BYTES: usize = 2 << 20;
 #[must_use]
 pub struct Status(c_int);
 
+thread_local! {
+    /// What the driver said when a function last failed on this thread.
+    static FAILURE: Cell<Status> = const { Cell::new(Status::UNKNOWN) };
+}
+
 impl Status {
+    const UNKNOWN: Self = Self(CUresult::CUDA_ERROR_UNKNOWN as c_int);
     const SUCCESS: Self = Self(CUresult::CUDA_SUCCESS as c_int);
     const OUT_OF_MEMORY: Self = Self(CUresult::CUDA_ERROR_OUT_OF_MEMORY as c_int);
     const STUB: Self = Self(CUresult::CUDA_ERROR_STUB_LIBRARY as c_int);
     const NO_DEVICE: Self = Self(CUresult::CUDA_ERROR_NO_DEVICE as c_int);
     const NOT_FOUND: Self = Self(CUresult::CUDA_ERROR_NOT_FOUND as c_int);
     pub const NOT_READY: Self = Self(CUresult::CUDA_ERROR_NOT_READY as c_int);
+
+    /// What a forwarded function returns. `cust` takes it for an enum, so it gets only codes that it knows.
+    fn noted(self) -> Self {
+        if self == Self::SUCCESS {
+            return self;
+        }
+        FAILURE.set(self);
+        Self::UNKNOWN
+    }
 
     fn failure(self, doing: &str) -> Error {
         let mut text = std::ptr::null();
@@ -63,13 +79,22 @@ pub trait Explain<T>: Sized {
 
 impl Explain<()> for Status {
     fn split(self) -> std::result::Result<(), Status> {
-        if self == Self::SUCCESS { Ok(()) } else { Err(self) }
+        if self == Self::SUCCESS { Ok(()) } else { Err(FAILURE.get()) }
+    }
+}
+
+impl Explain<()> for std::result::Result<(), Status> {
+    fn split(self) -> Self {
+        self
     }
 }
 
 impl<T> Explain<T> for CudaResult<T> {
     fn split(self) -> std::result::Result<T, Status> {
-        self.map_err(|error: CudaError| Status(error as c_int))
+        self.map_err(|error| match error {
+            CudaError::UnknownError => FAILURE.get(),
+            own => Status(own as c_int),
+        })
     }
 }
 
@@ -82,13 +107,13 @@ pub fn start() -> Result<()> {
         return Err(Error::Failed(format!("the CUDA driver is too old: it has no {name}")));
     }
     // SAFETY: it may be called any number of times, from any thread.
-    match unsafe { cuInit(0) } {
-        Status::NO_DEVICE => Err(no_device()),
-        Status::STUB => Err(Error::Failed(
+    match unsafe { cuInit(0) }.split() {
+        Err(Status::NO_DEVICE) => Err(no_device()),
+        Err(Status::STUB) => Err(Error::Failed(
             "the CUDA driver that was found is the toolkit's stub; take its folder off LD_LIBRARY_PATH"
                 .into(),
         )),
-        status => status.explain("starting the driver"),
+        started => started.explain("starting the driver"),
     }
 }
 
@@ -121,7 +146,7 @@ macro_rules! forward {
                     Some(unsafe { std::mem::transmute::<std::ptr::NonNull<c_void>, Function>(address) })
                 });
                 // SAFETY: the caller keeps the driver's rules.
-                function.map_or(Status::NOT_FOUND, |function| unsafe { function($($argument),*) })
+                function.map_or(Status::NOT_FOUND, |function| unsafe { function($($argument),*) }).noted()
             }
 
             forward!(@same_as_in_cust $name($($type),*));
@@ -145,7 +170,6 @@ forward! {
     cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
 
     cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
-    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
     cuCtxPushCurrent_v2(context: CUcontext);
     cuCtxPopCurrent_v2(context: *mut CUcontext);
     cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int);

@@ -6,8 +6,6 @@ use std::ptr::NonNull;
 
 use libloading::os::unix;
 
-use crate::{Error, Result};
-
 #[derive(Clone, Copy)]
 pub struct Library(&'static unix::Library);
 
@@ -35,28 +33,53 @@ impl Library {
     }
 }
 
-/// Opens the file that `cudarc` will choose for `lib{name}`, and looks for all that we call in it.
-/// `cudarc` panics when either is missing.
+/// Opens one of NVIDIA's libraries, and looks for all that we call in it.
 ///
 /// A `?` in a symbol stands for each of the letters of the four scalars.
-pub fn require(name: &str, symbols: &[&str]) -> Result<()> {
-    let mut detail = String::from("it is not on LD_LIBRARY_PATH");
-    for file in cudarc::get_lib_name_candidates(name) {
-        let library = match Library::open(&file) {
-            Ok(library) => library,
-            Err(why) => {
-                // Any other message is about a file that exists, or about one that it needs.
-                if !why.starts_with(&format!("{file}: cannot open")) {
-                    detail = why;
-                }
-                continue;
-            }
-        };
-        let spell = |symbol: &&str| ["S", "D", "C", "Z"].map(|letter| symbol.replace('?', letter));
-        return match symbols.iter().flat_map(spell).find(|name| library.symbol(name).is_none()) {
-            Some(symbol) => Err(Error::Failed(format!("CUDA's {file} is too old: no {symbol}"))),
-            None => Ok(()),
-        };
+pub fn require(file: &str, symbols: &[&str]) -> std::result::Result<Library, String> {
+    let library = Library::open(file)?;
+    let spell = |symbol: &&str| ["S", "D", "C", "Z"].map(|letter| symbol.replace('?', letter));
+    match symbols.iter().flat_map(spell).find(|name| library.symbol(name).is_none()) {
+        Some(symbol) => Err(format!("{file} is too old: it has no {symbol}")),
+        None => Ok(library),
     }
-    Err(Error::Failed(format!("cannot load CUDA's lib{name}: {detail}")))
 }
+
+/// A function of `cudarc`, which has the arguments of the C function that it stands for.
+pub trait Binding: Sized {
+    type Foreign;
+
+    /// # Safety
+    ///
+    /// That C function is at the address.
+    unsafe fn at(self, address: usize) -> Self::Foreign {
+        // SAFETY: the caller's promise.
+        unsafe { std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<c_void>(address)) }
+    }
+}
+
+macro_rules! bindings {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<R, $first, $($rest),*> Binding for unsafe fn($first, $($rest),*) -> R {
+            type Foreign = unsafe extern "C" fn($first, $($rest),*) -> R;
+        }
+        bindings!($($rest)*);
+    };
+}
+bindings!(A B C D E F G H I J K L M N);
+
+/// Calls a function in the `LIBRARY` of the caller's module, with the types that its `sys` has.
+/// `cudarc` itself would choose each file by its name alone.
+macro_rules! call {
+    ($name:ident($($argument:expr),* $(,)?)) => {{
+        static ADDRESS: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+            let symbol = LIBRARY.get().and_then(|library| library.symbol(stringify!($name)));
+            symbol.expect("it was found when the library was chosen").expose_provenance().get()
+        });
+        let binding: unsafe fn($(call!(@any $argument)),*) -> _ = sys::$name;
+        $crate::cuda::library::Binding::at(binding, *ADDRESS)($($argument),*)
+    }};
+    (@any $argument:expr) => { _ };
+}
+pub(super) use call;

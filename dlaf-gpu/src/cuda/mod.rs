@@ -13,6 +13,7 @@ mod solver;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod toolkit;
 
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
@@ -41,25 +42,21 @@ impl Platform for Cuda {
                 "there is no CUDA device {index}; this process sees {count}"
             )));
         }
-        // A driver runs the libraries and CUBINs of any release with its own major version.
-        let driver = cust::CudaApiVersion::get().explain("asking for the driver's version")?;
-        for (library, needed) in [("cuBLAS", blas::load()?), ("NVRTC", compiler::load()?)] {
-            if driver.major() < needed {
-                return Err(Error::Failed(format!(
-                    "the driver is too old: it supports CUDA {}.{}, and {library} is from CUDA {needed}",
-                    driver.major(),
-                    driver.minor()
-                )));
-            }
-        }
-        solver::load()?;
+        toolkit::choose(
+            cust::CudaApiVersion::get().explain("asking for the driver's version")?.major(),
+        )?;
         Device::new(Arc::new(device::Gpu::open(index as u32)?))
     }
 }
 
-/// Open MPI and MPICH have this extension, where they were built with it.
-pub(crate) fn mpi_is_cuda_aware() -> Option<bool> {
-    let query = library::Library::process().symbol("MPIX_Query_cuda_support")?;
+/// Open MPI and MPICH say so through an extension. The MPIs of Cray, Intel and MVAPICH may lack that,
+/// and are aware when a variable tells them to be.
+pub(crate) fn mpi_is_cuda_aware() -> bool {
+    let Some(query) = library::Library::process().symbol("MPIX_Query_cuda_support") else {
+        let switches = ["MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD", "MV2_USE_CUDA"];
+        let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
+        return switches.into_iter().any(|name| number(name) > Some(0));
+    };
     // SAFETY: both declare it as `int (void)`.
-    Some(unsafe { std::mem::transmute::<NonNull<c_void>, extern "C" fn() -> c_int>(query)() } != 0)
+    unsafe { std::mem::transmute::<NonNull<c_void>, extern "C" fn() -> c_int>(query)() != 0 }
 }

@@ -1,6 +1,7 @@
 //! cuSOLVER, through its typed routines, which need no workspace on the host.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 
 use cudarc::cusolver::sys::{
     self, cublasFillMode_t, cusolverDeterministicMode_t, cusolverStatus_t,
@@ -8,23 +9,21 @@ use cudarc::cusolver::sys::{
 use cust::sys::CUstream;
 
 use super::blas::{HANDLE_BYTES, for_kind};
-use super::library;
+use super::library::{Library, call};
 use crate::driver::{Extras, Raw};
 use crate::{Error, Kind, Result};
 
 const LOWER: cublasFillMode_t = cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
 
-pub fn load() -> Result<()> {
-    let symbols = [
-        "cusolverDnCreate",
-        "cusolverDnDestroy",
-        "cusolverDnSetStream",
-        "cusolverDnSetDeterministicMode",
-        "cusolverDn?potrf",
-        "cusolverDn?potrf_bufferSize",
-    ];
-    library::require("cusolver", &symbols)
-}
+pub static LIBRARY: OnceLock<Library> = OnceLock::new();
+pub const SYMBOLS: &[&str] = &[
+    "cusolverDnCreate",
+    "cusolverDnDestroy",
+    "cusolverDnSetStream",
+    "cusolverDnSetDeterministicMode",
+    "cusolverDn?potrf",
+    "cusolverDn?potrf_bufferSize",
+];
 
 fn check(status: cusolverStatus_t, doing: &str) -> Result<()> {
     match status {
@@ -55,10 +54,10 @@ impl Solver {
         let mode = cusolverDeterministicMode_t::CUSOLVER_DETERMINISTIC_RESULTS;
         // SAFETY: the context is current, and the stream outlives the handle.
         unsafe {
-            check(sys::cusolverDnCreate(&mut handle), doing)?;
+            check(call!(cusolverDnCreate(&mut handle)), doing)?;
             let solver = Self(handle);
-            check(sys::cusolverDnSetStream(handle, stream.cast()), doing)?;
-            check(sys::cusolverDnSetDeterministicMode(handle, mode), doing)?;
+            check(call!(cusolverDnSetStream(handle, stream.cast())), doing)?;
+            check(call!(cusolverDnSetDeterministicMode(handle, mode)), doing)?;
             Ok(solver)
         }
     }
@@ -88,6 +87,6 @@ impl Solver {
 impl Drop for Solver {
     fn drop(&mut self) {
         // SAFETY: the handle is live, and its context is current.
-        unsafe { sys::cusolverDnDestroy(self.0) };
+        unsafe { call!(cusolverDnDestroy(self.0)) };
     }
 }

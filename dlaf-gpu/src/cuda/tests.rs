@@ -25,7 +25,8 @@ fn message<T>(result: Result<T>) -> String {
 
 #[test]
 fn nvrtc_compiles_every_kernel_that_is_looked_up() {
-    compiler::load().unwrap();
+    let open = |(cuda, _)| library::require(&format!("libnvrtc.so.{cuda}"), compiler::SYMBOLS).ok();
+    compiler::LIBRARY.get_or_init(|| toolkit::RELEASES.into_iter().find_map(open).unwrap());
     let holds =
         |image: &[u8], text: String| image.windows(text.len()).any(|x| x == text.as_bytes());
     let programs =
@@ -69,13 +70,13 @@ fn a_program_starts_without_a_driver_and_is_told_so() {
 
 #[test]
 fn a_missing_library_or_symbol_is_named() {
-    assert!(message(library::require("cunothing", &[])).contains("libcunothing"));
-    assert!(message(library::require("nvrtc", &["nvrtc?none"])).contains("nvrtcSnone"));
+    assert!(library::require("libcunothing.so", &[]).err().unwrap().contains("libcunothing"));
+    assert!(library::require("libc.so.6", &["nvrtc?none"]).err().unwrap().contains("nvrtcSnone"));
 }
 
 #[test]
-fn a_process_without_mpi_has_no_answer_about_it() {
-    assert_eq!(crate::mpi_is_cuda_aware(), None);
+fn an_mpi_that_has_no_answer_is_not_taken_for_cuda_aware() {
+    assert!(!crate::mpi_is_cuda_aware());
 }
 
 #[test]
