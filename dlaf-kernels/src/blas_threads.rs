@@ -3,6 +3,7 @@
 
 use std::ffi::c_int;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use dlaf_node::Library;
 use parking_lot::Mutex;
@@ -12,13 +13,15 @@ static HELD: Mutex<Held> = Mutex::new(Held { holders: 0, host_threads: Vec::new(
 
 struct Held {
     holders: usize,
-    /// For each of the controls.
-    host_threads: Vec<c_int>,
+    /// The controls that have been set, and what they were.
+    host_threads: Vec<(&'static Control, c_int)>,
 }
 
 struct Control {
     get: extern "C" fn() -> c_int,
     set: extern "C" fn(c_int),
+    /// If there is this flag, the control has no say until the host has used it.
+    used: Option<&'static AtomicI32>,
 }
 
 /// How a build of OpenBLAS runs in parallel.
@@ -41,17 +44,24 @@ pub(super) fn openblas_threading() -> Option<Threading> {
 /// Looked up by name, since which BLAS is linked is settled only when the program is loaded. A
 /// host may bring another beside ours.
 static CONTROLS: LazyLock<Vec<Control>> = LazyLock::new(|| {
-    // An OpenMP build follows each worker's own setting, which restoring the host's would raise.
-    let openblas = (openblas_threading() != Some(Threading::OpenMp))
-        .then_some((c"openblas_get_num_threads", c"openblas_set_num_threads"));
-    let find = |(get, set)| {
+    let find = |get, set, used| {
         // SAFETY: these functions are `int f(void)` and `void f(int)`.
         unsafe {
-            Some(Control { get: Library::GLOBAL.find(get)?, set: Library::GLOBAL.find(set)? })
+            Some(Control { get: Library::GLOBAL.find(get)?, set: Library::GLOBAL.find(set)?, used })
         }
     };
-    let mkl = (c"MKL_Get_Max_Threads", c"MKL_Set_Num_Threads");
-    openblas.into_iter().chain([mkl]).filter_map(find).collect()
+    let openblas = |used| find(c"openblas_get_num_threads", c"openblas_set_num_threads", used);
+    let openblas = match openblas_threading() {
+        // Such a build follows each worker's own setting, and is best left so. But once the host has
+        // used the control, a recent one follows that, and waits for ever for a team that a worker lacks.
+        // SAFETY: the flag is an `int` in a library that stays loaded.
+        Some(Threading::OpenMp) => {
+            unsafe { Library::GLOBAL.find(c"blas_is_num_threads_set_explicitly") }
+                .and_then(|used| openblas(Some(used)))
+        }
+        _ => openblas(None),
+    };
+    openblas.into_iter().chain(find(c"MKL_Get_Max_Threads", c"MKL_Set_Num_Threads", None)).collect()
 });
 
 /// While one of these lives, BLAS runs on its caller's thread alone.
@@ -62,8 +72,15 @@ impl SerialBlas {
         let mut held = HELD.lock();
         held.holders += 1;
         if held.holders == 1 {
-            held.host_threads = CONTROLS.iter().map(|control| (control.get)()).collect();
-            CONTROLS.iter().for_each(|control| (control.set)(1));
+            let has_a_say = |control: &&Control| {
+                control.used.is_none_or(|used| used.load(Ordering::Relaxed) != 0)
+            };
+            held.host_threads = CONTROLS
+                .iter()
+                .filter(has_a_say)
+                .map(|control| (control, (control.get)()))
+                .collect();
+            held.host_threads.iter().for_each(|(control, _)| (control.set)(1));
         }
         Self(())
     }
@@ -74,10 +91,7 @@ impl Drop for SerialBlas {
         let mut held = HELD.lock();
         held.holders -= 1;
         if held.holders == 0 {
-            CONTROLS
-                .iter()
-                .zip(&held.host_threads)
-                .for_each(|(control, &host)| (control.set)(host));
+            held.host_threads.iter().for_each(|&(control, host)| (control.set)(host));
         }
     }
 }

@@ -126,6 +126,32 @@ fn blas_is_held_at_one_thread_only_while_calls_are_in_flight() {
     });
 }
 
+/// A preloaded library makes the linked OpenBLAS pass for a recent OpenMP build that the host has set.
+#[test]
+fn an_openmp_build_of_openblas_is_held_too_once_the_host_has_set_its_threads() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, library) = (folder.path().join("openmp.c"), folder.path().join("openmp.so"));
+    let text =
+        "int blas_is_num_threads_set_explicitly = 1; int openblas_get_parallel(void) { return 2; }";
+    std::fs::write(&source, text).unwrap();
+    let mut compiler = std::process::Command::new("cc");
+    assert!(
+        compiler
+            .args(["-shared", "-fPIC", "-o"])
+            .args([&library, &source])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "resources::blas_is_held_at_one_thread_only_while_calls_are_in_flight"])
+        .env("LD_PRELOAD", library)
+        .output()
+        .unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && stdout.contains("1 passed"), "{output:?}");
+}
+
 /// The cores that the calling thread may use.
 fn allowed_cores() -> String {
     let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
