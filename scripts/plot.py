@@ -30,7 +30,7 @@ def ratios(text: str, routine: str) -> dict[int, list[Ratio]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path, help="the output of bench.sh, or docs/performance.md")
+    parser.add_argument("table", type=Path, help="the output of bench.sh")
     parser.add_argument("picture", type=Path, help="an .svg, .png or .pdf file to write")
     arguments = parser.parse_args()
     text = arguments.table.read_text(encoding="utf-8")

@@ -5,7 +5,7 @@
 !   DLAF_SCALAPACK_REPORT=1 mpirun -n 2 ./chain
 program chain
   implicit none
-  integer, parameter :: n = 1500, nb = 64
+  integer, parameter :: n = 3000, nb = 64
   integer, external :: numroc
   integer :: rank, ranks, context, desc(9), info, j, liwork(1)
   integer, allocatable :: iwork(:)

@@ -96,13 +96,13 @@ fn the_example_in_fortran_is_served_when_all_ranks_want_that() {
     for (least, counts) in [
         ("", (1, 0)),
         ("many", (1, 0)),
-        ("1500", (1, 0)),
-        ("1501", (0, 1)),
-        ("$((1500 + OMPI_COMM_WORLD_RANK))", (0, 1)),
+        ("3000", (1, 0)),
+        ("3001", (0, 1)),
+        ("$((3000 + OMPI_COMM_WORLD_RANK))", (0, 1)),
     ] {
         let printed = folder
             .run(2, &["bash", "-c", &format!("DLAF_SCALAPACK_MIN_SIZE={least} exec ./chain")]);
-        assert_modes(&printed, 1500.0);
+        assert_modes(&printed, 3000.0);
         assert_eq!(printed.counts("pdsyevd"), counts, "{least}");
         assert_eq!(printed.err.contains("ignoring"), least == "many");
     }

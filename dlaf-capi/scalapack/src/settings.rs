@@ -16,5 +16,10 @@ pub fn least_order(kind: Kind) -> usize {
         };
         text.trim().parse().inspect_err(ignore).ok()
     });
-    GIVEN.unwrap_or(if kind == Kind::Cholesky { 3000 } else { 1500 })
+    GIVEN.unwrap_or(match kind {
+        Kind::GenToStd => 1500,
+        Kind::Inverse | Kind::TriangularInverse => 2000,
+        Kind::Eigen => 3000,
+        Kind::Cholesky => 4000,
+    })
 }
