@@ -54,10 +54,10 @@ static CONTROLS: LazyLock<Vec<Control>> = LazyLock::new(|| {
     let openblas = match openblas_threading() {
         // Such a build follows each worker's own setting, and is best left so. But once the host has
         // used the control, a recent one follows that, and waits for ever for a team that a worker lacks.
-        // SAFETY: the flag is an `int` in a library that stays loaded.
         Some(Threading::OpenMp) => {
-            unsafe { Library::GLOBAL.find(c"blas_is_num_threads_set_explicitly") }
-                .and_then(|used| openblas(Some(used)))
+            // SAFETY: the flag is an `int` in a library that stays loaded.
+            let used = unsafe { Library::GLOBAL.find(c"blas_is_num_threads_set_explicitly") };
+            used.and_then(|used| openblas(Some(used)))
         }
         _ => openblas(None),
     };
