@@ -128,6 +128,17 @@ fn threads_and_runtimes_use_both_devices_at_once_and_leave_the_current_context_a
 }
 
 #[test]
+fn of_two_entries_that_are_not_finite_a_device_names_the_one_with_the_lowest_index() {
+    let gpus = TestGpus::stand_in(4);
+    let (_runtime, mut grid) = on_stand_in(&gpus);
+    let entry = |i, j| if [(10, 2), (1, 3)].contains(&(i, j)) { f64::NAN } else { 1.0 };
+    let mut b = Matrix::from_fn_with(&grid, (12, 12), blocks(4), entry).unwrap();
+    let (a, how) = (staircase(&grid, 12, 4).unwrap(), dlaf::Triangular::new(LOWER));
+    let solved = dlaf::triangular_solve(&mut grid, how, 1.0, &a, &mut b).wait();
+    assert_eq!(solved, Err(Error::NotFinite { matrix: "B".into(), row: 1, col: 3 }));
+}
+
+#[test]
 fn a_matrix_on_a_device_outlives_its_runtime() {
     let gpus = TestGpus::stand_in(4);
     let (runtime, mut grid) = on_stand_in(&gpus);

@@ -21,7 +21,7 @@ impl Library {
     }
 
     /// Fails with the dynamic linker's own words.
-    pub fn open(file: &str) -> std::result::Result<Self, String> {
+    pub fn open(file: &str) -> Result<Self, String> {
         // SAFETY: loading CUDA's libraries has no conditions.
         let opened = unsafe { unix::Library::new(file) };
         opened.map(Self::kept).map_err(|error| error.source().unwrap_or(&error).to_string())
@@ -36,7 +36,7 @@ impl Library {
 /// Opens one of NVIDIA's libraries, and looks for all that we call in it.
 ///
 /// A `?` in a symbol stands for each of the letters of the four scalars.
-pub fn require(file: &str, symbols: &[&str]) -> std::result::Result<Library, String> {
+pub fn require(file: &str, symbols: &[&str]) -> Result<Library, String> {
     let library = Library::open(file)?;
     let spell = |symbol: &&str| ["S", "D", "C", "Z"].map(|letter| symbol.replace('?', letter));
     match symbols.iter().flat_map(spell).find(|name| library.symbol(name).is_none()) {

@@ -19,7 +19,12 @@ enum Zeros {
 
 fn check_entries(call: &Call, name: &'static str, a: &View, entries: Entries, zeros: Zeros) {
     let (transposed, work) = (a.transposed, TaskKind::Survey.at(Bulk).as_check());
-    for (corner, tile) in a.runs_within(entries.within) {
+    // A survey finds the first fault by columns, which has the lowest index only in a lower triangle.
+    let pieces = match entries.within.first {
+        0.. => a.runs_within(entries.within),
+        _ => a.tiles_within(entries.within).collect(),
+    };
+    for (corner, tile) in pieces {
         call.survey(work, (&tile, entries.seen_from(corner)), move |found| {
             if let Some((i, j)) = found.not_finite.map(|(i, j)| (corner.0 + i, corner.1 + j)) {
                 let (row, col) = if transposed { (j, i) } else { (i, j) };

@@ -30,8 +30,8 @@ impl View {
     }
 
     /// The same, but joined down each column where they are neighbours in the matrix and in memory.
-    pub fn runs_within(&self, within: Diagonals) -> Vec<((usize, usize), Tile)> {
-        let mut runs: Vec<((usize, usize), Tile)> = Vec::new();
+    pub(super) fn runs_within(&self, within: Diagonals) -> Vec<Placed> {
+        let mut runs: Vec<Placed> = Vec::new();
         for (corner, tile) in self.tiles_within(within) {
             if let Some(((row, col), run)) = runs.last_mut()
                 && (*row + run.dim().0, *col) == corner
