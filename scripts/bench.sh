@@ -34,7 +34,8 @@ fi
 
 # The peers get their best kernel, or the instructions that dlaf is held to.
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
-[[ ${DLAF_KERNEL:-} != avx2 ]] || export OPENBLAS_CORETYPE=Haswell MKL_ENABLE_INSTRUCTIONS=AVX2
+# OpenBLAS 0.3.34 sizes its blocks by the L2 cache, and for one of 1 MiB its Haswell dgemm overruns the stack.
+[[ ${DLAF_KERNEL:-} != avx2 ]] || export OPENBLAS_CORETYPE=Haswell OPENBLAS_L2_SIZE=512 MKL_ENABLE_INSTRUCTIONS=AVX2
 ranks=${RANKS:-$(nproc)}
 table() {
   printf '\n### %s\n\n' "$1"
