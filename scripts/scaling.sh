@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Counts bytes, tasks and memory on growing grids and orders, and prints the tables of docs/scaling.md.
-# Try --help.
+# Prints the tables of docs/scaling.md, and draws its plot. Try --help.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 require_build_tools
-require python3
-program=$(build build --release --bins)
-python3 "$root/scripts/scaling.py" "$(dirname "$program")" "$@"
+export DLAF_MINIAPPS=${DLAF_MINIAPPS:-$(dirname "$(build build --release --bins)")}
+export -f launch
+python=$(python_with 'import matplotlib' matplotlib)
+exec "$python" "$root/scripts/scaling.py" "$@"

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use crate::Error;
 
-/// Every vote has this size, so that any two match, whatever the ranks believe they are doing.
+/// The size of a ballot that is shown to the other ranks.
 const BYTES: usize = 512;
 const DIGEST_START: usize = BYTES - size_of::<u64>();
 const LEAVING: &str = "leave";
@@ -16,10 +16,15 @@ pub struct Ballot {
     call: &'static str,
     /// What each value is, as (property, owner).
     names: Vec<(&'static str, &'static str)>,
-    /// The call and the values, a line each. Only this is sent.
+    /// The call and the values, a line each.
     text: String,
     objects: bool,
 }
+
+/// A ballot in brief, or the largest of each word over all ballots: a digest of the text and its
+/// complement, whether the rank objects, and the complement of its number if it is leaving. It has one
+/// size, so that any two match, whatever the ranks believe they are doing.
+pub(crate) type Summary = [u64; 4];
 
 /// The result of a vote, which is the same on every rank.
 pub(crate) enum Tally {
@@ -62,30 +67,40 @@ impl Ballot {
         self.objects
     }
 
-    pub(crate) fn encode(&self) -> Vec<u8> {
-        let mut bytes = [&[u8::from(self.objects)], self.text.as_bytes()].concat();
-        bytes.resize(DIGEST_START, 0);
-        // A digest of it all, in case the text was too long and has been cut.
+    fn digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         hasher.write(self.text.as_bytes());
-        bytes.extend(hasher.finish().to_le_bytes());
+        hasher.finish()
+    }
+
+    pub(crate) fn summary(&self, rank: usize) -> Summary {
+        let (digest, leaver) = (self.digest(), if self.call == LEAVING { !(rank as u64) } else { 0 });
+        [digest, !digest, self.objects.into(), leaver]
+    }
+
+    /// The result of a vote, unless the ballots differ and must be [compared](Self::compare).
+    pub(crate) fn tally([largest, least, objection, leaver]: Summary) -> Option<Tally> {
+        match leaver {
+            0 => (largest == !least).then_some(Tally::Agreed { objection: objection != 0 }),
+            _ => Some(Tally::Broken(Error::RankLeft { rank: !leaver as usize })),
+        }
+    }
+
+    /// It ends with the digest, in case the text was too long and has been cut.
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let mut bytes = self.text.as_bytes().to_vec();
+        bytes.resize(DIGEST_START, 0);
+        bytes.extend(self.digest().to_le_bytes());
         bytes
     }
 
-    /// Counts the encoded ballots of all ranks, of which this is one.
-    pub(crate) fn tally(&self, ballots: &[u8]) -> Tally {
-        let ballots = || ballots.chunks(BYTES);
+    /// Finds how the encoded ballots of all ranks differ. This is one of them.
+    pub(crate) fn compare(&self, ballots: &[u8]) -> Tally {
+        let (ballots, first) = (|| ballots.chunks(BYTES), &ballots[..BYTES]);
         let item = |ballot: &[u8], index: usize| {
-            let line = ballot[1..DIGEST_START].split(|&byte| byte == b'\n' || byte == 0).nth(index);
+            let line = ballot[..DIGEST_START].split(|&byte| byte == b'\n' || byte == 0).nth(index);
             String::from_utf8_lossy(line.unwrap_or_default()).into_owned()
         };
-        if let Some(rank) = ballots().position(|ballot| item(ballot, 0) == LEAVING) {
-            return Tally::Broken(Error::RankLeft { rank });
-        }
-        let first = ballots().next().expect("a grid has a rank");
-        if ballots().all(|ballot| ballot[1..] == first[1..]) {
-            return Tally::Agreed { objection: ballots().any(|ballot| ballot[0] != 0) };
-        }
         let difference = |index: usize, what: String| {
             let first = item(first, index);
             let mut others = ballots().map(|ballot| item(ballot, index)).enumerate();
@@ -101,7 +116,7 @@ impl Ballot {
         });
         Tally::Refused(error.unwrap_or_else(|| Error::Disagreement {
             what: format!("the last arguments of {}", self.call),
-            rank: ballots().position(|ballot| ballot[1..] != first[1..]).unwrap_or(0),
+            rank: ballots().position(|ballot| ballot != first).unwrap_or(0),
             first: "one value".into(),
             other: "another".into(),
         }))
@@ -122,7 +137,10 @@ mod tests {
     /// The tally in words, after checking that every rank reaches the same one.
     fn outcome(ballots: &[Ballot]) -> String {
         let all: Vec<u8> = ballots.iter().flat_map(Ballot::encode).collect();
-        let describe = |ballot: &Ballot| match ballot.tally(&all) {
+        let summaries = || ballots.iter().enumerate().map(|(rank, ballot)| ballot.summary(rank));
+        let largest = std::array::from_fn(|k| summaries().map(|words| words[k]).max().unwrap());
+        let tally = |ballot: &Ballot| Ballot::tally(largest).unwrap_or_else(|| ballot.compare(&all));
+        let describe = |ballot: &Ballot| match tally(ballot) {
             Tally::Agreed { objection } => format!("agreed, objection: {objection}"),
             Tally::Refused(error) => format!("refused: {error}"),
             Tally::Broken(error) => format!("broken: {error}"),
@@ -165,6 +183,7 @@ mod tests {
             outcome(&[ballot("f", 4), ballot("f", 5), ballot("g", 4)]),
             "broken: ranks 0 and 2 disagree on the call: f against g"
         );
-        assert_eq!(outcome(&[ballot("f", 4), Ballot::leaving()]), "broken: rank 1 has left");
+        let ballots = [ballot("f", 4), Ballot::leaving(), ballot("g", 4), Ballot::leaving()];
+        assert_eq!(outcome(&ballots), "broken: rank 1 has left");
     }
 }

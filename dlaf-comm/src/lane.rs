@@ -125,7 +125,11 @@ impl Chair {
         while let Some(Motion { ballot, slot, reply }) = self.next_motion(closing.clone()).await {
             let pipeline =
                 Pipeline::new(self.transport(format!("the opening vote of {}", ballot.call())));
-            let result = match ballot.tally(&pipeline.all_gather(ballot.encode()).await) {
+            let tally = match Ballot::tally(pipeline.all_max(ballot.summary(pipeline.rank())).await) {
+                Some(tally) => tally,
+                None => ballot.compare(&pipeline.all_gather(ballot.encode()).await),
+            };
+            let result = match tally {
                 Tally::Agreed { objection } => {
                     let channel = slot.map_or(&self.control, |slot| &self.ring[slot]);
                     Ok(Consent { channel: Arc::clone(channel), objection })
@@ -156,7 +160,7 @@ impl Chair {
         let transport = self.transport("ending the runtime".into());
         let (watch, pipeline) = (Arc::clone(&transport.watch), Pipeline::new(transport));
         watch.set_dormant(true);
-        let mut vote = pin!(pipeline.all_gather(Ballot::leaving().encode()));
+        let mut vote = pin!(pipeline.all_max(Ballot::leaving().summary(pipeline.rank())));
         let done = vote.as_mut().now_or_never().is_some();
         drop(self.in_office);
         if !done && let Either::Right((_, vote)) = select(vote, closing).await {

@@ -58,34 +58,51 @@ impl Pipeline {
     /// This is Bruck's algorithm: a rank holds the blocks of a run of ranks that starts with its
     /// own, and each round lengthens the run by what the ranks further on hold.
     pub fn all_gather(&self, mine: Vec<u8>) -> impl Future<Output = Vec<u8>> + use<> {
-        let (rank, size, len) = (self.rank(), self.size(), mine.len());
-        let mut rounds = Vec::new();
-        let mut held = 1;
-        while held < size {
-            let exchange = |distance: usize| {
-                let bytes = len * held.min(size - distance);
-                let send = self.send((rank + size - distance) % size, bytes);
-                (bytes, send, self.receive((rank + distance) % size, bytes))
-            };
-            let distances = (held..size.min(held * GATHER_RADIX)).step_by(held);
-            rounds.push(distances.map(exchange).collect::<Vec<_>>());
-            held *= GATHER_RADIX;
-        }
+        let (rank, len) = (self.rank(), mine.len());
+        let rounds = self.rounds(|ranks| len * ranks);
         async move {
             let mut blocks = mine;
             for round in rounds {
-                let (sends, receives): (Vec<_>, Vec<_>) = round
-                    .into_iter()
-                    .map(|(bytes, send, receive)| {
-                        (send.post(blocks[..bytes].to_vec()), receive.bytes())
-                    })
-                    .unzip();
-                let (_, runs) = join(join_all(sends), join_all(receives)).await;
+                let runs = exchange(round, &blocks).await;
                 blocks.extend(runs.into_iter().flatten());
             }
             blocks.rotate_right(rank * len);
             blocks
         }
+    }
+
+    /// Gives every rank the largest of all ranks' words, place by place. It has the rounds of
+    /// [`Self::all_gather`], but its messages do not grow with the number of ranks.
+    pub fn all_max<const N: usize>(
+        &self,
+        mut words: [u64; N],
+    ) -> impl Future<Output = [u64; N]> + use<N> {
+        let rounds = self.rounds(|_| size_of::<[u64; N]>());
+        async move {
+            for round in rounds {
+                for theirs in exchange(round, words.map(u64::to_le_bytes).as_flattened()).await {
+                    for (word, &bytes) in words.iter_mut().zip(theirs.as_chunks().0) {
+                        *word = u64::from_le_bytes(bytes).max(*word);
+                    }
+                }
+            }
+            words
+        }
+    }
+
+    /// The messages by which every rank hears of all. `len` gives the bytes that tell of so many.
+    fn rounds(&self, len: impl Fn(usize) -> usize) -> Vec<Round> {
+        let (rank, size) = (self.rank(), self.size());
+        let round = |held: usize| {
+            let pair = |distance: usize| {
+                let bytes = len(held.min(size - distance));
+                let send = self.send((rank + size - distance) % size, bytes);
+                (send, self.receive((rank + distance) % size, bytes))
+            };
+            (held..size.min(held * GATHER_RADIX)).step_by(held).map(pair).collect()
+        };
+        let held = std::iter::successors(Some(1), |held| Some(held * GATHER_RADIX));
+        held.take_while(|&held| held < size).map(round).collect()
     }
 
     /// Tells the stall warning that the call is getting on.
@@ -98,11 +115,22 @@ impl Pipeline {
     }
 }
 
+type Round = Vec<(Outgoing, Incoming)>;
+
+/// Sends each peer as much of `mine` as it expects, and returns what the others have sent.
+async fn exchange(round: Round, mine: &[u8]) -> Vec<Vec<u8>> {
+    let post = |(send, receive): (Outgoing, Incoming)| {
+        let bytes = mine[..send.0.len].to_vec();
+        (send.post(bytes), receive.bytes())
+    };
+    let (sends, receives): (Vec<_>, Vec<_>) = round.into_iter().map(post).unzip();
+    join(join_all(sends), join_all(receives)).await.1
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashMap;
 
-    use futures::FutureExt;
     use parking_lot::Mutex;
 
     use super::*;
@@ -150,18 +178,35 @@ mod tests {
         }
     }
 
+    /// What a collective gives on each of so many ranks.
+    fn on_ranks<F: Future>(size: usize, collective: impl Fn(Pipeline) -> F) -> Vec<F::Output> {
+        let unmatched = Arc::new(Unmatched::default());
+        let start = |rank| {
+            let (counts, unmatched) = (Mutex::default(), Arc::clone(&unmatched));
+            collective(Pipeline::new(Arc::new(InMemory { place: (rank, size), counts, unmatched })))
+        };
+        let all = pollster::block_on(join_all((0..size).map(start)));
+        assert!(unmatched.lock().is_empty());
+        all
+    }
+
     #[test]
     fn any_number_of_ranks_gather_in_rank_order_over_another_transport() {
         for size in [1, 2, 7, 8, 9, 64, 65, 100] {
-            let unmatched = Arc::new(Unmatched::default());
-            let gather = |rank| {
-                let (counts, unmatched) = (Mutex::default(), Arc::clone(&unmatched));
-                let transport = InMemory { place: (rank, size), counts, unmatched };
-                Pipeline::new(Arc::new(transport)).all_gather(vec![rank as u8; 2]).boxed()
-            };
             let expected: Vec<_> = (0..2 * size).map(|byte| (byte / 2) as u8).collect();
-            let all = pollster::block_on(join_all((0..size).map(gather)));
-            assert!(all.iter().all(|bytes| *bytes == expected) && unmatched.lock().is_empty());
+            let all = on_ranks(size, |own| own.all_gather(vec![own.rank() as u8; 2]));
+            assert_eq!(all, vec![expected; size]);
+        }
+    }
+
+    #[test]
+    fn the_largest_word_reaches_all_ranks_from_any() {
+        for size in [1, 2, 7, 8, 9, 64, 65, 100] {
+            for loud in 0..size {
+                let words = |rank| [rank as u64, u64::from(rank == loud) << 40];
+                let all = on_ranks(size, |own| own.all_max(words(own.rank())));
+                assert_eq!(all, vec![[size as u64 - 1, 1 << 40]; size]);
+            }
         }
     }
 }

@@ -1,15 +1,10 @@
 //! Closing a call: every rank learns the same verdict.
 
-use std::num::NonZeroU64;
-
 use dlaf_comm::Pipeline;
 use serde::{Deserialize, Serialize};
 
 use super::body::Call;
 use crate::matrix::{Failure, Start, Verdict};
-
-/// What a rank sends for the length of its report if it has none. Zero means nothing.
-const SUCCEEDED: u64 = u64::MAX;
 
 /// A failure that one rank knows of.
 #[derive(Serialize, Deserialize)]
@@ -54,22 +49,18 @@ impl Call {
 
 /// Gives all ranks the foremost of their failures. Unless all have met it, it says who has.
 pub(crate) async fn common_verdict(pipeline: &Pipeline, mine: Option<Report>) -> Verdict {
-    let mine = mine.map(|report| postcard::to_allocvec(&report).expect("an error is plain data"));
-    let word = mine.as_ref().map_or(SUCCEEDED, |report| report.len() as u64);
-    let words = pipeline.all_gather(word.to_le_bytes().to_vec()).await;
-    let length = |&word| {
-        let word = NonZeroU64::new(u64::from_le_bytes(word)).expect("every rank has reported");
-        (word.get() != SUCCEEDED).then_some(word.get() as usize)
+    let mut mine = postcard::to_allocvec(&mine).expect("an error is plain data");
+    let longest = match pipeline.all_max([mine.len() as u64]).await {
+        // One byte says that there is no report.
+        [1] => return Ok(()),
+        [longest] => longest as usize,
     };
-    let lengths: Vec<_> = words.as_chunks().0.iter().map(length).collect();
-    let Some(&longest) = lengths.iter().flatten().max() else { return Ok(()) };
-
-    let mut mine = mine.unwrap_or_default();
     mine.resize(longest, 0);
     let all = pipeline.all_gather(mine).await;
-    let sent = all.chunks(longest).enumerate().filter(|&(rank, _)| lengths[rank].is_some());
-    let decode = |bytes| postcard::from_bytes::<Report>(bytes).expect("all ranks run this code");
-    let reports: Vec<_> = sent.map(|(rank, bytes)| (rank, decode(bytes))).collect();
+    let decode = |(rank, bytes)| {
+        Some((rank, postcard::from_bytes::<Option<Report>>(bytes).expect("all run this code")?))
+    };
+    let reports: Vec<_> = all.chunks(longest).enumerate().filter_map(decode).collect();
     let foremost = reports.iter().min_by_key(|(_, report)| report.precedence());
     let (rank, Report { failure, host, .. }) = foremost.expect("some rank has sent one");
     let alike = reports.iter().filter(|(_, other)| other.failure.error == failure.error).count();
