@@ -21,6 +21,8 @@ provided() {
     libhdf5-dev) [[ -n ${HDF5_DIR:-} ]] || pkg-config --exists hdf5 ;;
     libscalapack-openmpi-dev) pkg-config --exists scalapack-openmpi ;;
     scalapack-mpi-test) [[ -f /usr/share/scalapack/SEP.dat ]] ;;
+    libsimgrid-dev) pkg-config --exists simgrid ;;
+    iproute2) PATH=$PATH:/usr/sbin:/sbin command -v tc ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
@@ -65,6 +67,13 @@ python_with() {
   # Two of these may run at once.
   (flock 9 && python3 -m venv "$root/target/python" && "$own" -m pip install -q "${@:2}") >&2 9>"$root/target/python.lock" &&
     echo "$own"
+}
+
+# Runs a command as the root of namespaces of its own, with no network. Whatever it starts ends with it.
+isolated() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(--map-root-user)
+  PATH=$PATH:/usr/sbin:/sbin unshare "${as_root[@]}" --net --uts --mount --pid --fork --kill-child --mount-proc "$@"
 }
 
 # launch SECONDS RANKS PROGRAM...: runs it on this machine, with a time limit.

@@ -74,7 +74,8 @@ impl Ballot {
     }
 
     pub(crate) fn summary(&self, rank: usize) -> Summary {
-        let (digest, leaver) = (self.digest(), if self.call == LEAVING { !(rank as u64) } else { 0 });
+        let (digest, leaver) =
+            (self.digest(), if self.call == LEAVING { !(rank as u64) } else { 0 });
         [digest, !digest, self.objects.into(), leaver]
     }
 
@@ -139,7 +140,8 @@ mod tests {
         let all: Vec<u8> = ballots.iter().flat_map(Ballot::encode).collect();
         let summaries = || ballots.iter().enumerate().map(|(rank, ballot)| ballot.summary(rank));
         let largest = std::array::from_fn(|k| summaries().map(|words| words[k]).max().unwrap());
-        let tally = |ballot: &Ballot| Ballot::tally(largest).unwrap_or_else(|| ballot.compare(&all));
+        let tally =
+            |ballot: &Ballot| Ballot::tally(largest).unwrap_or_else(|| ballot.compare(&all));
         let describe = |ballot: &Ballot| match tally(ballot) {
             Tally::Agreed { objection } => format!("agreed, objection: {objection}"),
             Tally::Refused(error) => format!("refused: {error}"),

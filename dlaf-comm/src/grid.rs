@@ -86,6 +86,8 @@ impl Transport for Alone {
 pub struct Grid {
     shape: Shape,
     lane: Option<Lane>,
+    /// What carries all messages of a grid that has no lane, but other ranks.
+    transport: Option<Arc<dyn Transport>>,
     ring: Ring,
     calls: u64,
 }
@@ -94,6 +96,11 @@ impl Grid {
     /// A grid of one rank that never touches MPI.
     pub fn local() -> Self {
         Self::assemble(Shape { rows: 1, cols: 1, order: Order::RowMajor }, None)
+    }
+
+    /// One rank of a grid over another transport than MPI. Its votes send their messages, and all pass.
+    pub fn over(transport: Arc<dyn Transport>, shape: Shape) -> Self {
+        Self { transport: Some(transport), ..Self::assemble(shape, None) }
     }
 
     /// Makes a grid of the ranks of `parent`. Collective over them, and blocks.
@@ -112,11 +119,14 @@ impl Grid {
     /// Makes a grid of the same ranks with its own order of calls. Collective, and blocks.
     pub fn fork(&self) -> Result<Self, Error> {
         let lane = self.lane.as_ref().map(|lane| lane.derive(Ballot::new("fork"), Ok(())));
-        Ok(Self::assemble(self.shape, lane.transpose()?))
+        Ok(Self {
+            transport: self.transport.clone(),
+            ..Self::assemble(self.shape, lane.transpose()?)
+        })
     }
 
     fn assemble(shape: Shape, lane: Option<Lane>) -> Self {
-        Self { shape, lane, ring: Ring::default(), calls: 0 }
+        Self { shape, lane, transport: None, ring: Ring::default(), calls: 0 }
     }
 
     /// The size and rank order.
@@ -126,7 +136,8 @@ impl Grid {
 
     /// This process's rank.
     pub fn rank(&self) -> usize {
-        self.lane.as_ref().map_or(0, |lane| lane.rank)
+        let other = || self.transport.as_ref().map_or(0, |transport| transport.place().0);
+        self.lane.as_ref().map_or_else(other, |lane| lane.rank)
     }
 
     /// The number that the next call will have.
@@ -140,8 +151,14 @@ impl Grid {
         let mut seat = self.ring.enqueue();
         let (call, number, objects) = (ballot.call(), self.calls, ballot.objects());
         self.calls += 1;
+        let other = self.transport.clone().map(|other| (other, ballot.summary(self.rank())));
         let vote = self.lane.as_ref().map(|lane| lane.vote(ballot, Some(seat.slot)));
         async move {
+            if let Some((transport, summary)) = other {
+                let pipeline = Pipeline::new(transport);
+                pipeline.all_max(summary).await;
+                return Ok(Opening { pipeline, objection: objects });
+            }
             let (channel, objection) = match vote {
                 Some(vote) => {
                     vote.await.map(|consent| (Some(consent.channel), consent.objection))?

@@ -125,7 +125,8 @@ impl Chair {
         while let Some(Motion { ballot, slot, reply }) = self.next_motion(closing.clone()).await {
             let pipeline =
                 Pipeline::new(self.transport(format!("the opening vote of {}", ballot.call())));
-            let tally = match Ballot::tally(pipeline.all_max(ballot.summary(pipeline.rank())).await) {
+            let tally = match Ballot::tally(pipeline.all_max(ballot.summary(pipeline.rank())).await)
+            {
                 Some(tally) => tally,
                 None => ballot.compare(&pipeline.all_gather(ballot.encode()).await),
             };

@@ -16,6 +16,7 @@ mod conformance;
 mod cuda;
 mod device;
 mod driver;
+mod dry;
 mod error;
 mod hazards;
 mod keeper;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 
 pub use device::Device;
 use dlaf_block::Diagonals;
+pub use dry::Dry;
 pub use error::{Error, Result};
 pub use memory::{Block, Pinned};
 pub use op::{Kind, Operand, Routine, Side, Uplo, WIDEST};

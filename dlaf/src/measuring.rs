@@ -1,6 +1,8 @@
 //! The parts of the algorithms by themselves, and counts of them, for the miniapps and benchmarks.
 //! Not part of the public interface.
 
+use std::fs::File;
+use std::io::{self, BufWriter};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,9 +13,11 @@ use crate::matrix::{AnyMatrix, Held, Role, Span, Tile};
 use crate::ndarray::{Array2, ShapeBuilder};
 use crate::ops::{Diagonals, View, chunks, copy};
 use crate::scalar::typed;
-use crate::task::TaskKind;
 use crate::task::Urgency::Bulk;
-use crate::{Error, Grid, Matrix, Pending, Result, Scalar, ScalarType};
+use crate::task::{Recording, TaskKind};
+use crate::{
+    Error, Grid, Matrix, Pending, RankOrder, Result, Runtime, RuntimeOptions, Scalar, ScalarType,
+};
 
 /// This rank's tasks, messages, bytes sent and bytes received, since the grid's runtime started.
 pub fn counts(grid: &Grid) -> [u64; 4] {
@@ -22,6 +26,41 @@ pub fn counts(grid: &Grid) -> [u64; 4] {
         [&traffic.messages, &traffic.bytes_sent, &traffic.bytes_received]
             .map(|count| count.load(Relaxed));
     [services.scheduler.spawned(), messages, sent, received]
+}
+
+/// One rank of a grid whose calls only write their task graphs down. It needs no MPI and no GPU, and its
+/// matrices have no memory.
+pub struct DryRun {
+    /// The grid's rows and columns. Its ranks are in column-major order.
+    pub shape: (usize, usize),
+    /// This one.
+    pub rank: usize,
+    /// The share of the eigenpairs that each merge of divide and conquer is taken to deflate.
+    pub deflation: f64,
+    /// Where the graph goes.
+    pub file: File,
+}
+
+impl DryRun {
+    /// Its runtime and its grid.
+    pub fn start(self, mut options: RuntimeOptions) -> Result<(Runtime, Grid)> {
+        let Self { shape: (rows, cols), rank, deflation, file } = self;
+        let recording =
+            Recording::new((rank, rows * cols), deflation, Box::new(BufWriter::new(file)));
+        options.recording = Some(recording.clone());
+        options.platform = Some(Arc::new(dlaf_gpu::Dry));
+        let mut runtime = Runtime::with_options(options.threads(1))?;
+        let grid = dlaf_comm::Grid::over(recording, RankOrder::ColumnMajor.shape(rows, cols));
+        runtime.grid_without_mpi(grid).map(|grid| (runtime, grid))
+    }
+}
+
+/// Makes some calls. In a dry run, only those that are made so get into the graph.
+pub fn record<R>(grid: &mut Grid, calls: impl FnOnce(&mut Grid) -> R) -> io::Result<R> {
+    match grid.family.services.recording.clone() {
+        Some(recording) => recording.of(|| calls(grid)),
+        None => Ok(calls(grid)),
+    }
 }
 
 /// How often the scheduler has queued a task.

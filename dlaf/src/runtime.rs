@@ -13,7 +13,7 @@ use crate::device::{DirectGpu, Gpus};
 use crate::grid::RankOrder;
 use crate::matrix::Failure;
 use crate::services::{Grain, Services};
-use crate::task::{Disturbance, NeutralThread, Workers};
+use crate::task::{Disturbance, NeutralThread, Recording, Workers};
 use crate::{Device, Error, Grid, Kernel, Result};
 
 const MOST_THREADS: usize = 4096;
@@ -28,7 +28,8 @@ pub struct RuntimeOptions {
     cuda_aware_mpi: bool,
     timeline: bool,
     stall_warning: Option<Duration>,
-    /// The tests' stand-in for CUDA.
+    pub(crate) recording: Option<Arc<Recording>>,
+    /// The tests' stand-in for CUDA, or that of a dry run.
     pub(crate) platform: Option<Arc<dyn dlaf_gpu::Platform>>,
     pub(crate) messages: Settings,
     pub(crate) grain: Grain,
@@ -168,6 +169,7 @@ impl Runtime {
             direct_gpu,
             grain: options.grain,
             timeline: options.timeline.then(Default::default),
+            recording: options.recording.clone(),
             scheduler: Arc::clone(&workers.scheduler),
             traffic: Arc::clone(&options.messages.traffic),
             kernels_in_modulus: kernels.in_modulus(),
@@ -212,8 +214,14 @@ impl Runtime {
     ///
     /// If the workers cannot be started.
     pub fn local_grid(&mut self) -> Result<Grid> {
-        self.start_workers(&[self.node])?;
-        Ok(self.equip(dlaf_comm::Grid::local(), &[self.node]))
+        self.grid_without_mpi(dlaf_comm::Grid::local())
+    }
+
+    /// All its ranks are taken to be like this one.
+    pub(crate) fn grid_without_mpi(&mut self, grid: dlaf_comm::Grid) -> Result<Grid> {
+        let nodes = vec![self.node; grid.shape().rows * grid.shape().cols];
+        self.start_workers(&nodes)?;
+        Ok(self.equip(grid, &nodes))
     }
 
     /// A grid of all ranks of `MPI_COMM_WORLD`, in row-major order. Collective, and blocks.

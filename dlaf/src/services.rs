@@ -6,7 +6,7 @@ use dlaf_comm::Traffic;
 use dlaf_kernels::Kernels;
 
 use crate::device::DirectGpu;
-use crate::task::{Disturbance, Scheduler, Timeline};
+use crate::task::{Disturbance, Recording, Scheduler, Timeline};
 
 /// How finely algorithms cut their work. Only tests change it, so that small matrices take all the
 /// ways that large ones do.
@@ -29,6 +29,7 @@ pub(crate) struct Services {
     pub kernels_in_modulus: Kernels,
     pub grain: Grain,
     pub timeline: Option<Timeline>,
+    pub recording: Option<Arc<Recording>>,
     pub direct_gpu: DirectGpu,
     pub before_kernel: Option<Disturbance>,
 }

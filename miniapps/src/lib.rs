@@ -4,6 +4,7 @@
 
 pub mod apps;
 pub mod check;
+mod dry;
 mod ending;
 mod failure;
 mod harness;
@@ -52,7 +53,7 @@ fn main<App: Miniapp>(name: &'static str) -> ExitCode {
     let common = if App::REPEATS { Runs::augment_args(common) } else { common };
     let command = App::augment_args(common.next_display_order(0));
     let (arguments, ignored) = options::translate(&command, std::env::args_os());
-    let local = arguments.iter().any(|argument| argument == "--local");
+    let local = arguments.iter().any(|argument| argument == "--local" || argument == "--dry-run");
     let mut runtime = None;
     let result = match command.try_get_matches_from(arguments) {
         Ok(matches) => launch::<App>(&matches, &ignored, &mut runtime),
@@ -83,22 +84,27 @@ fn launch<App: Miniapp>(
 ) -> Result<()> {
     let (app, options) = (App::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     let runs = if App::REPEATS { Runs::from_arg_matches(matches)? } else { Runs::ONCE };
-    let mut harness = Harness::new((options, runs), app.inputs(), App::RESULT)?;
+    if let Some(folder) = &options.dry_run {
+        return dry::record::<App>(matches, &options, folder);
+    }
+    let mut harness = Harness::new((options, runs), app.inputs(), App::RESULT, None)?;
     ignored.iter().for_each(|option| harness.remark(&format!("note: ignoring {option}")));
-    let result = catch_unwind(AssertUnwindSafe(|| run(&app, &mut harness)));
+    let result = catch_unwind(AssertUnwindSafe(|| harness.run(&app)));
     let block = harness.options.block_size;
     *runtime = Some(harness.leave());
     (result.unwrap_or_else(|_| Err(Failure::Computation("the miniapp has panicked".into()))))
         .map_err(|failure| failure.with_block_size(block))
 }
 
-fn run(app: &impl Miniapp, harness: &mut Harness) -> Result<()> {
-    harness.claim_output_files()?;
-    match harness.inspect_files()? {
-        ScalarType::F32 => app.run::<f32>(harness),
-        ScalarType::ComplexF32 => app.run::<Complex<f32>>(harness),
-        ScalarType::ComplexF64 => app.run::<Complex<f64>>(harness),
-        _ => app.run::<f64>(harness),
-    }?;
-    harness.verdict()
+impl Harness<'_> {
+    fn run(&mut self, app: &impl Miniapp) -> Result<()> {
+        self.claim_output_files()?;
+        match self.inspect_files()? {
+            ScalarType::F32 => app.run::<f32>(self),
+            ScalarType::ComplexF32 => app.run::<Complex<f32>>(self),
+            ScalarType::ComplexF64 => app.run::<Complex<f64>>(self),
+            _ => app.run::<f64>(self),
+        }?;
+        self.verdict()
+    }
 }

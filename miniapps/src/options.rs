@@ -56,6 +56,12 @@ pub struct Options {
     /// Say what a call is waiting for when it has stood still this long [default: DLAF_STALL_WARNING, or 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) stall_warning: Option<Duration>,
+    /// For scripts/simulate.sh: compute nothing, and write each rank's task graph into this folder
+    #[arg(long, value_name = "FOLDER", hide = true)]
+    pub(crate) dry_run: Option<PathBuf>,
+    /// The percentage of the eigenpairs that a dry run takes each merge to deflate
+    #[arg(long, hide = true, requires = "dry_run", value_parser = percentage)]
+    pub(crate) percent_deflated: Option<f64>,
 }
 
 /// How often to run, and what to say of each run.

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use dlaf_comm::{Incoming, Outgoing};
 use dlaf_gpu::Block;
 
-use super::gpu::MOVING;
+use super::gpu::{MOVING, moving};
 use crate::Error;
 use crate::call::Call;
 use crate::device::Gpu;
@@ -35,8 +35,7 @@ impl Call {
                 self.send_directly(gpu, tile.gpu_access(Mode::Read), (message, activity));
                 continue;
             }
-            let (call, access) = (self.clone(), tile.read());
-            self.spawn(Priority::Control, async move {
+            self.spawn((Priority::Control, activity), tile.read(), |call, access| async move {
                 let access = granted(access).await;
                 let _interval = call.interval(activity);
                 let held = (!call.has_given_up()).then(move || access.hold()).transpose();
@@ -50,7 +49,7 @@ impl Call {
 
     /// Receives a tile where MPI can put it, which for a GPU is usually pinned host memory.
     pub fn receive(&self, dim: (usize, usize), rank: usize) -> Tile {
-        let (call, len) = (self.clone(), dim.0 * dim.1 * self.scalar().bytes());
+        let len = dim.0 * dim.1 * self.scalar().bytes();
         let (message, activity) = (
             self.pipeline().receive(rank, len),
             Activity::Message { sent: false, peer: rank, bytes: len },
@@ -65,8 +64,7 @@ impl Call {
             self.receive_directly(tile.gpu_access(Mode::Write), (message, activity), len);
             return tile;
         }
-        let access = tile.write();
-        self.spawn(Priority::Control, async move {
+        self.spawn((Priority::Control, activity), tile.write(), |call, access| async move {
             let _interval = call.interval(activity);
             match granted(access).await.hold() {
                 Ok(held) => call.note_arrival(&message.post(held).await),
@@ -96,13 +94,13 @@ impl Call {
         access: GpuAccess,
         (message, activity): (Outgoing, Activity),
     ) {
-        let (call, streams) = (self.clone(), self.launches().streams(gpu));
-        self.spawn(Priority::Control, async move {
+        let streams = self.launches().streams(gpu);
+        self.spawn((Priority::Control, activity), access, |call, access| async move {
             access.granted().await;
             // MPI knows nothing of streams, so here alone the host waits for the kernels.
             let written = call.queue(MOVING, || Ok(streams.written(access.block()?)?));
             let block = call
-                .completed(("written", 0.0, 0), written)
+                .completed(moving("written", 0), written)
                 .await
                 .and_then(|_| access.block().ok());
             let _interval = call.interval(activity);
@@ -120,8 +118,7 @@ impl Call {
         (message, activity): (Incoming, Activity),
         len: usize,
     ) {
-        let call = self.clone();
-        self.spawn(Priority::Control, async move {
+        self.spawn((Priority::Control, activity), access, |call, access| async move {
             let _interval = call.interval(activity);
             match access.block() {
                 Ok(block) => {

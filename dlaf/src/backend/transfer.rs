@@ -2,7 +2,7 @@
 
 use dlaf_kernels::{Blend, Diagonals, Kernels};
 
-use super::gpu::MOVING;
+use super::gpu::{MOVING, moving};
 use crate::Result;
 use crate::call::Call;
 use crate::device::Gpu;
@@ -85,15 +85,14 @@ impl Call {
     pub(super) fn download(&self, gpu: &Gpu, tile: &Tile) -> Tile {
         let pinned =
             Tile::pinned(gpu, tile.scalar(), tile.clone().t_if(tile.is_transposed()).dim());
-        let bytes = tile.bytes();
-        let (from, to) = (tile.gpu_access(Mode::Read), pinned.write());
-        let (call, streams) = (self.clone(), self.launches().streams(gpu));
-        self.spawn(Priority::Control, async move {
+        let (activity, streams) = (moving("download", tile.bytes()), self.launches().streams(gpu));
+        let accesses = (tile.gpu_access(Mode::Read), pinned.write());
+        self.spawn((Priority::Control, activity), accesses, |call, (from, to)| async move {
             from.granted().await;
             let to = granted(to).await;
             let queued =
                 call.queue(MOVING, move || Ok(streams.download(from.block()?, to.hold()?)?));
-            call.completed(("download", 0.0, bytes), queued).await;
+            call.completed(activity, queued).await;
         });
         pinned.t_if(tile.is_transposed())
     }
@@ -105,14 +104,13 @@ impl Call {
             self.copy(&from, &pinned);
             from = pinned;
         }
-        let bytes = to.bytes();
-        let (from, to) = (from.read(), to.gpu_access(Mode::Write));
-        let (call, streams) = (self.clone(), self.launches().streams(gpu));
-        self.spawn(Priority::Control, async move {
+        let (activity, streams) = (moving("upload", to.bytes()), self.launches().streams(gpu));
+        let accesses = (from.read(), to.gpu_access(Mode::Write));
+        self.spawn((Priority::Control, activity), accesses, |call, (from, to)| async move {
             let from = granted(from).await;
             to.granted().await;
             let queued = call.queue(MOVING, move || Ok(streams.upload(from.hold()?, to.block()?)?));
-            call.completed(("upload", 0.0, bytes), queued).await;
+            call.completed(activity, queued).await;
         });
     }
 }

@@ -13,7 +13,10 @@ use super::stages::Stages;
 use crate::device::Launches;
 use crate::matrix::{Accesses, Granted, Job, Outcome, Tile, granted};
 use crate::services::{Grain, Services};
-use crate::task::{Activity, Interval, Priority, Steps, Urgency, Work, check_memory_for_tasks};
+use crate::task::{
+    Activity, Interval, LOOK_AHEAD, Priority, Recording, Steps, Tickets, Urgency, Work,
+    check_memory_for_tasks,
+};
 use crate::tuning::Tuning;
 use crate::{Device, Error, Result, ScalarType};
 
@@ -48,6 +51,7 @@ pub(super) struct State {
 impl Call {
     /// Ends a step of the algorithm, and waits until the work has nearly caught up with the body.
     pub async fn next_step(&self) {
+        self.recording().inspect(|recording| recording.wait(LOOK_AHEAD - 1));
         let room = self.state.steps.lock().advance();
         room.await;
         if self.state.inputs.iter().any(Outcome::is_doomed) {
@@ -57,6 +61,7 @@ impl Call {
 
     /// Waits until all tasks so far have ended.
     pub async fn catch_up(&self) {
+        self.recording().inspect(|recording| recording.wait(0));
         let finished = self.state.steps.lock().finish();
         finished.await;
     }
@@ -68,6 +73,7 @@ impl Call {
 
     /// The tasks from here on belong to a stage of this name.
     pub fn begin_stage(&self, name: &'static str) {
+        self.recording().inspect(|recording| recording.stage(name));
         self.state.stages.iter().for_each(|stages| stages.begin(name));
     }
 
@@ -90,6 +96,11 @@ impl Call {
 
     pub fn services(&self) -> &Services {
         &self.state.services
+    }
+
+    /// Where a dry run writes its tasks down. It runs none of them.
+    pub fn recording(&self) -> Option<&Recording> {
+        self.services().recording.as_deref()
     }
 
     pub fn grain(&self) -> Grain {
@@ -165,6 +176,9 @@ impl Call {
             return;
         }
         let activity = Activity::Kernel { kind: work.kind, flops: work.flops, bytes: job.bytes() };
+        if let Some(recording) = self.recording() {
+            return recording.task(self.priority(work.urgency), activity, &job);
+        }
         let (call, membership) = (self.clone(), self.join_step());
         let run = move |job: Granted<Job>| {
             if call.skips(work) {
@@ -214,8 +228,24 @@ impl Call {
         self.pipeline().note_progress();
     }
 
-    /// Adds a task to the current step.
-    pub fn spawn(&self, priority: Priority, task: impl Future<Output = ()> + Send + 'static) {
+    /// Adds a task that waits for something else than a worker: a message, or work on a GPU.
+    pub fn spawn<A: Tickets, F: Future<Output = ()> + Send + 'static>(
+        &self,
+        (priority, activity): (Priority, Activity),
+        accesses: A,
+        task: impl FnOnce(Self, A) -> F,
+    ) {
+        match self.recording() {
+            Some(recording) => recording.task(priority, activity, &accesses),
+            None => self.spawn_future(priority, task(self.clone(), accesses)),
+        }
+    }
+
+    pub(super) fn spawn_future(
+        &self,
+        priority: Priority,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) {
         let membership = self.join_step();
         self.services().scheduler.spawn(priority, async move {
             dlaf_comm::future_without_unwinding("a task", task).await;

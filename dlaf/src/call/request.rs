@@ -208,7 +208,8 @@ impl<'g> Request<'g> {
             judge.end(verdict, fallout);
             drop(admission);
         });
-        if grid.comm.needs_caller() {
+        // The calls of a dry run are written down one after another.
+        if grid.comm.needs_caller() || grid.family.services.recording.is_some() {
             let _ = grid.comm.block_on(outcome.verdict());
         }
         outcome

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytemuck::Pod;
-use dlaf_comm::Line;
+use dlaf_comm::{Direction, Line};
 use dlaf_kernels::Kernels;
 use futures::FutureExt;
 use futures::channel::oneshot::{self, Receiver, Sender};
@@ -16,7 +16,7 @@ use super::body::Call;
 use crate::Result;
 use crate::matrix::Outcome;
 use crate::task::Urgency::Critical;
-use crate::task::{Priority, TaskKind};
+use crate::task::{Activity, Priority, Recording, TaskKind, Work};
 
 /// How many ranks each one passes a message on to. Direct sends hold nobody up for a late rank, but
 /// on a long line the sender would become the bottleneck.
@@ -95,6 +95,10 @@ impl Call {
         mine: impl Future<Output = Option<Vec<E>>> + Send + 'static,
         join: impl Fn(E, E) -> E + Send + 'static,
     ) -> Value<Vec<E>> {
+        if let Some(recording) = self.recording() {
+            let ones = vec![1.0_f64; (len * size_of::<E>()).div_ceil(size_of::<f64>())];
+            return self.assume(recording, bytemuck::pod_collect_to_vec(&ones)[..len].to_vec());
+        }
         // The last byte says whether the items are there.
         let (pipeline, bytes) = (self.pipeline(), len * size_of::<E>() + 1);
         let encode = move |items: &Option<Vec<E>>| match items {
@@ -109,7 +113,7 @@ impl Call {
         let link = |rank| (pipeline.receive(rank, bytes), pipeline.send(rank, bytes));
         let (from_children, to_children): (Vec<_>, Vec<_>) = children.map(link).unzip();
         let (parent, call, (known, value)) = (parent.map(link), self.clone(), oneshot::channel());
-        self.spawn(Priority::Control, async move {
+        self.spawn_future(Priority::Control, async move {
             let failed = || call.is_doomed() || call.state.inputs.iter().any(Outcome::is_doomed);
             let mut all = mine.await.filter(|_| !failed());
             for child in from_children {
@@ -131,6 +135,30 @@ impl Call {
             }
             passed_on.await;
         });
+        Value(value)
+    }
+
+    /// What joining comes to in a dry run: its messages, and a result that is only `assumed`.
+    fn assume<E>(&self, recording: &Recording, assumed: Vec<E>) -> Value<Vec<E>> {
+        let (parent, children) = tree(self.lines(self.ranks()).0, 0);
+        let (children, bytes) = (Vec::from_iter(children), size_of_val(&*assumed) + 1);
+        // Encoding, decoding and joining each pass over the items twice.
+        let handle = |messages: usize| {
+            let copy =
+                Activity::Kernel { kind: TaskKind::Copy, flops: 0.0, bytes: 4 * messages * bytes };
+            recording.wait(0);
+            recording.task(Priority::Control, copy, &());
+            recording.wait(0);
+        };
+        children.iter().for_each(|&child| recording.message(Direction::Receive, child, bytes));
+        handle(children.len() + 1);
+        for direction in [Direction::Send, Direction::Receive] {
+            parent.inspect(|&parent| recording.message(direction, parent, bytes));
+        }
+        handle(1);
+        children.iter().for_each(|&child| recording.message(Direction::Send, child, bytes));
+        let (known, value) = oneshot::channel();
+        let _ = known.send(assumed);
         Value(value)
     }
 
@@ -158,18 +186,20 @@ impl Call {
     }
 
     /// Has all workers of all ranks compute `width` numbers for each of `count` items, `piece` items
-    /// to a task.
+    /// to a task. A dry run takes the numbers to be as `assumed` gives them, from its share of deflation.
     pub fn share_out(
         &self,
         (count, piece): (usize, usize),
-        width: usize,
+        (width, flops_each): (usize, f64),
         work: impl Fn(usize, &mut [f64], &Kernels) -> Result<()> + Send + Sync + 'static,
+        assumed: impl Fn(usize, &mut [f64], f64),
     ) -> Value<Vec<f64>> {
         let (work, tally) = (Arc::new(work), Tally::new(vec![0.0; count * width]));
-        let is_mine = |&item: &usize| self.rank_for(item, piece) == self.rank();
-        for first in (0..count).step_by(piece).filter(is_mine) {
+        let kind =
+            Work { flops: flops_each * piece as f64, ..TaskKind::Secular.at(Critical).as_check() };
+        for first in (self.rank() * piece..count).step_by(piece * self.ranks()) {
             let (work, share) = (Arc::clone(&work), tally.share());
-            self.compute(TaskKind::Secular.at(Critical).as_check(), (), move |(), kernels| {
+            self.compute(kind, (), move |(), kernels| {
                 let mut found = vec![0.0; piece.min(count - first) * width];
                 (first..)
                     .zip(found.chunks_mut(width))
@@ -178,7 +208,12 @@ impl Call {
                 Ok(())
             });
         }
-        self.sum(count * width, tally)
+        let Some(recording) = self.recording() else { return self.sum(count * width, tally) };
+        let mut all = vec![0.0; count * width];
+        all.chunks_mut(width)
+            .enumerate()
+            .for_each(|(item, found)| assumed(item, found, recording.deflation));
+        self.assume(recording, all)
     }
 
     /// Shows rank 0 the bytes of each rank in turn, so that it never holds them all.

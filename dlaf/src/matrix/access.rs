@@ -12,7 +12,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 
 use super::memory::Memory;
 use super::place::Place;
-use crate::task::Ticket;
+use crate::task::{Ticket, Tickets};
 use crate::{Result, Scalar, ScalarType};
 
 /// A requested read or write of a tile on a GPU. Holding it entitles to launch on the block: what
@@ -36,11 +36,23 @@ impl GpuAccess {
     }
 }
 
+impl Tickets for GpuAccess {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.tickets.iter().for_each(visit);
+    }
+}
+
 /// A requested read or write of a tile on the host.
 pub(crate) struct Access<const WRITE: bool> {
     // Memory goes back to its pool before the next task starts, which can then reuse it.
     pub(super) place: Place,
     pub(super) ticket: Ticket,
+}
+
+impl<const WRITE: bool> Tickets for Access<WRITE> {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        visit(&self.ticket);
+    }
 }
 
 /// A granted read or write.
@@ -53,7 +65,7 @@ pub(crate) struct Held<const WRITE: bool> {
 unsafe impl<const WRITE: bool> Send for Held<WRITE> {}
 
 /// What a task waits for: an access, or a tuple or list of them.
-pub(crate) trait Accesses: Sized + Send + 'static {
+pub(crate) trait Accesses: Tickets + Sized + Send + 'static {
     type Held: Send;
 
     /// Those of all its tiles.
@@ -178,7 +190,7 @@ pub(crate) struct Job(Box<dyn Kernel>);
 /// A job that holds its tiles, until it is dropped.
 pub(crate) struct ReadyJob(Box<dyn Kernel>);
 
-trait Kernel: Send {
+trait Kernel: Tickets + Send {
     fn bytes(&self) -> usize;
     fn poll_granted(&self, context: &mut Context) -> Poll<()>;
     /// # Safety
@@ -192,6 +204,12 @@ struct Bound<A: Accesses, F> {
     waiting: Option<A>,
     held: Option<A::Held>,
     kernel: Option<F>,
+}
+
+impl<A: Accesses, F> Tickets for Bound<A, F> {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.waiting.iter().for_each(|accesses| accesses.each_ticket(visit));
+    }
 }
 
 impl<A: Accesses, F: FnOnce(&mut A::Held, &Kernels) -> Result<()> + Send> Kernel for Bound<A, F> {
@@ -226,6 +244,12 @@ impl Job {
 impl ReadyJob {
     pub fn run(&mut self, kernels: &Kernels) -> Result<()> {
         self.0.run(kernels)
+    }
+}
+
+impl Tickets for Job {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.0.each_ticket(visit);
     }
 }
 

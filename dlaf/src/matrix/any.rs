@@ -40,9 +40,17 @@ impl AnyMatrix {
         (rows, cols): (Axis, Axis),
     ) -> Result<Self> {
         family.services.scheduler.check_running()?;
-        let host_bytes = if device.is_gpu() { 0 } else { scalar.bytes() };
+        let is_dry = family.services.recording.is_some();
+        let host_bytes = if device.is_gpu() || is_dry { 0 } else { scalar.bytes() };
         let charge = Charge::new(family, &rows, &cols, host_bytes)?;
         let tiles = charge.fits_now().and_then(|()| match &device.0 {
+            // Only a task would give these their memory.
+            _ if is_dry => Ok(Tile::temporaries(
+                device,
+                &family.services.kernels.buffers,
+                scalar,
+                (rows, cols),
+            )),
             Some(gpu) => Tile::carve_on(gpu, scalar, rows, cols),
             None => Tile::carve(scalar, local_spans(rows, cols).map(|(i, j)| (i.len(), j.len()))),
         });
@@ -126,11 +134,17 @@ impl AnyMatrix {
         }
         self.mark_unfinished();
         let mut courier = Courier::default();
-        let mut tiles = local_spans(self.rows, self.cols).zip(self.tiles.iter().flatten());
+        let mut tiles = self.spans_with_entries().zip(self.tiles.iter().flatten());
         let filled = tiles.try_for_each(|((i, j), tile)| {
             courier.deliver(&self.claim(tile, Mode::Write), |block| fill(i, j, block))
         });
         self.record.filled(filled.and(courier.finish()));
+    }
+
+    /// Those of this rank's tiles. In a dry run, none has entries.
+    fn spans_with_entries(&self) -> impl Iterator<Item = (Span, Span)> + use<> {
+        let is_dry = self.family().services.recording.is_some();
+        local_spans(self.rows, self.cols).take(if is_dry { 0 } else { usize::MAX })
     }
 
     /// All of this rank's tiles at once, of a matrix on the host.
@@ -170,7 +184,7 @@ impl AnyMatrix {
         }
         let tiles = self.tiles.as_ref().map_err(Error::clone)?;
         let mut courier = Courier::default();
-        for ((i, j), tile) in local_spans(self.rows, self.cols).zip(tiles) {
+        for ((i, j), tile) in self.spans_with_entries().zip(tiles) {
             look(i, j, &courier.fetch(&self.claim(tile, Mode::Read))?);
         }
         Ok(())

@@ -50,7 +50,7 @@ pub(crate) fn check_room_for_square_tiles(a: &AnyMatrix) -> Result<()> {
     let fast = (a.device().tuning().block)(a.scalar, a.size().0, ranks);
     // Only the copy's tiles in the triangle take memory.
     let bytes = a.rows.local_len() * a.cols.local_len() * a.scalar.bytes() / 2;
-    if needs_square_copy(a.rows, a.cols, fast) {
+    if needs_square_copy(a.rows, a.cols, fast) && a.family().services.recording.is_none() {
         a.device().check_free_memory(bytes)
     } else {
         Ok(())

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker, ready};
 
 use parking_lot::Mutex;
@@ -24,6 +25,8 @@ pub(crate) struct Queue {
     /// place is granted, and gives it up when its own last handle and ticket are gone.
     outer: Option<Ticket>,
     read_only: bool,
+    /// One more than its number in a dry run, once it has got one.
+    number: AtomicU32,
     state: Mutex<State>,
 }
 
@@ -68,7 +71,7 @@ impl Queue {
     /// Takes one place now, and gives a queue for the accesses inside it.
     pub fn reserve(self: &Arc<Self>, mode: Mode, area: Option<Arc<Area>>) -> Arc<Self> {
         let outer = Some(self.request_for(mode, area));
-        Arc::new(Self { outer, read_only: mode == Mode::Read, state: Mutex::default() })
+        Arc::new(Self { outer, read_only: mode == Mode::Read, ..Self::default() })
     }
 
     pub fn request(self: &Arc<Self>, mode: Mode) -> Ticket {
@@ -89,6 +92,19 @@ impl Queue {
 }
 
 impl Ticket {
+    pub fn mode(&self) -> Mode {
+        let state = self.queue.state.lock();
+        state.turns[(self.turn - state.front) as usize].mode
+    }
+
+    /// What tells its queue from the others. A queue that has no number yet gets the `next`.
+    pub fn number_of_queue(&self, next: impl FnOnce() -> usize) -> usize {
+        if self.queue.number.load(Relaxed) == 0 {
+            self.queue.number.store(next() as u32 + 1, Relaxed);
+        }
+        self.queue.number.load(Relaxed) as usize - 1
+    }
+
     /// Ready once the place is granted, and from then on.
     pub fn poll_granted(&self, context: &mut Context) -> Poll<()> {
         if let Some(outer) = &self.queue.outer {

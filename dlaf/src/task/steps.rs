@@ -8,7 +8,7 @@ use futures::channel::oneshot::{self, Receiver, Sender};
 use crate::Result;
 
 /// How many steps may be unfinished at once. This alone bounds the graph and the live panels.
-const LOOK_AHEAD: usize = 3;
+pub(crate) const LOOK_AHEAD: usize = 3;
 
 /// Held by each task of a step. The step is over when the last one is dropped.
 pub(crate) type Token = Arc<Sender<()>>;

@@ -13,7 +13,7 @@ pub(crate) enum Activity {
     /// On a worker.
     Kernel { kind: TaskKind, flops: f64, bytes: usize },
     /// From being queued on a GPU to being found complete.
-    Launch { name: &'static str, flops: f64, bytes: usize },
+    Launch { name: &'static str, flops: f64, bytes: usize, steps: usize },
     /// From being posted to being found complete.
     Message { sent: bool, peer: usize, bytes: usize },
 }
@@ -77,7 +77,7 @@ impl Timeline {
                 Activity::Kernel { kind, flops, bytes } => {
                     ("task", kind.name(), cost(flops, bytes))
                 }
-                Activity::Launch { name, flops, bytes } => ("gpu", name, cost(flops, bytes)),
+                Activity::Launch { name, flops, bytes, .. } => ("gpu", name, cost(flops, bytes)),
                 Activity::Message { sent, peer, bytes } => {
                     let args = json!({ "call": call, "peer": peer, "bytes": bytes });
                     ("message", if sent { "send" } else { "receive" }, args)

@@ -50,14 +50,16 @@ pub(crate) struct Work {
     pub kind: TaskKind,
     pub urgency: Urgency,
     pub flops: f64,
+    /// How many parts of it must follow each other, however wide the device is.
+    pub steps: usize,
     /// Whether it runs even once the call is certain to fail. Checks do, so that which error is
     /// reported does not depend on which was found first.
     pub is_check: bool,
 }
 
 impl TaskKind {
-    pub fn at(self, urgency: Urgency) -> Work {
-        Work { kind: self, urgency, flops: 0.0, is_check: false }
+    pub const fn at(self, urgency: Urgency) -> Work {
+        Work { kind: self, urgency, flops: 0.0, steps: 0, is_check: false }
     }
 }
 
@@ -69,6 +71,10 @@ impl Work {
             flops: each * share * sizes.iter().map(|&size| size as f64).product::<f64>(),
             ..self
         }
+    }
+
+    pub fn in_steps(self, steps: usize) -> Self {
+        Self { steps, ..self }
     }
 
     pub fn as_check(self) -> Self {

@@ -72,7 +72,8 @@ fn extract<T: Scalar>(harness: &Harness, input: Input, a: &Matrix<T>) -> Result<
             input.origin()
         )));
     }
-    let (mut both, mut complex) = (vec![0.0; 2 * n], false);
+    // In a dry run, zeros would have every merge deflate all.
+    let (mut both, mut complex) = (vec![f64::from(u8::from(harness.is_dry())); 2 * n], false);
     for_each_entry(a, |(i, j), entry| {
         if let Some((far @ 0..=1, along)) = locate(i, j) {
             let entry = entry.to_complex();

@@ -15,6 +15,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use counts::Counts;
+use dlaf::measuring::{DryRun, record};
 use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
 pub use outline::Outline;
 use progress::Progress;
@@ -57,11 +58,30 @@ pub struct Harness<'a> {
     runtime: Runtime,
 }
 
+/// The runtime and the grid of a real run.
+fn start(options: &Options, settings: RuntimeOptions) -> Result<(Runtime, Grid)> {
+    let mut runtime = Runtime::with_options(settings)?;
+    let ranks = if options.local { 1 } else { runtime.world_size()? };
+    let rest = |given: usize| (ranks / given).max(1);
+    let (rows, cols) = match (options.grid_rows, options.grid_cols) {
+        (Some(rows), cols) => (rows, cols.unwrap_or(rest(rows))),
+        (None, Some(cols)) => (rest(cols), cols),
+        (None, None) => squarest_grid(ranks),
+    };
+    let grid = match options.local {
+        true if (rows, cols) == (1, 1) => runtime.local_grid(),
+        true => Err(Error::GridMismatch { rows, cols, ranks }),
+        false => runtime.grid_with_order(rows, cols, RankOrder::ColumnMajor),
+    }?;
+    Ok((runtime, grid))
+}
+
 impl<'a> Harness<'a> {
     pub fn new(
         (options, runs): (Options, Runs),
         inputs: Vec<Input<'a>>,
         result_dataset: &'static str,
+        dry: Option<DryRun>,
     ) -> Result<Self> {
         let mut settings = RuntimeOptions::new()
             .record_timeline(options.trace.is_some())
@@ -72,29 +92,21 @@ impl<'a> Harness<'a> {
         if let Some(delay) = options.stall_warning {
             settings = settings.stall_warning(delay);
         }
-        let mut runtime = Runtime::with_options(settings)?;
-        let ranks = if options.local { 1 } else { runtime.world_size()? };
-        let rest = |given: usize| (ranks / given).max(1);
-        let (rows, cols) = match (options.grid_rows, options.grid_cols) {
-            (Some(rows), cols) => (rows, cols.unwrap_or(rest(rows))),
-            (None, Some(cols)) => (rest(cols), cols),
-            (None, None) => squarest_grid(ranks),
+        let is_dry = dry.is_some();
+        let (mut runtime, mut grid) = match dry {
+            Some(dry) => dry.start(settings)?,
+            None => start(&options, settings)?,
         };
-        let mut grid = match options.local {
-            true if (rows, cols) == (1, 1) => runtime.local_grid(),
-            true => Err(Error::GridMismatch { rows, cols, ranks }),
-            false => runtime.grid_with_order(rows, cols, RankOrder::ColumnMajor),
-        }?;
         if options.backend == Backend::Gpu {
             let gpu = runtime
                 .gpu(&mut grid)
                 .map_err(|error| Failure::Usage(format!("--backend gpu: {error}")))?;
             grid.set_device(gpu);
         }
-        let world = World::new(options.local);
+        let world = World::new(options.local || is_dry);
         Ok(Self {
             warnings: placement::warnings(&world, runtime.threads()),
-            progress: Progress::new(grid.rank() == 0),
+            progress: Progress::new(grid.rank() == 0 && !is_dry),
             order: options.matrix_size,
             uplo: options.uplo.unwrap_or(Uplo::Lower),
             grid,
@@ -148,7 +160,11 @@ impl<'a> Harness<'a> {
         }
         self.world.barrier();
         let (before, start) = (Counts::so_far(&self.grid), Instant::now());
-        let timed = call(&mut self.grid).map(|result| (start.elapsed().as_secs_f64(), result))?;
+        let unwritten =
+            |error| Error::System { reason: format!("cannot write a task graph: {error}") };
+        let timed = record(&mut self.grid, call)
+            .map_err(unwritten)?
+            .map(|result| (start.elapsed().as_secs_f64(), result))?;
         self.counts = Counts::so_far(&self.grid).since(before);
         match self.options.trace.as_ref().filter(|_| self.is_traced.get()) {
             Some(file) => self.grid.write_timeline(file).map(|()| timed),
@@ -204,6 +220,11 @@ impl<'a> Harness<'a> {
         if run.last { self.write_output(result, None) } else { Ok(()) }
     }
 
+    /// Whether its matrices have no entries, and its calls are only written down.
+    pub fn is_dry(&self) -> bool {
+        self.options.dry_run.is_some()
+    }
+
     /// The workers of this rank.
     pub fn threads(&self) -> usize {
         self.runtime.threads()
@@ -231,7 +252,7 @@ impl<'a> Harness<'a> {
 
     fn print(&self, mut stream: impl Write, line: &str) -> io::Result<()> {
         match self.grid.rank() {
-            0 => self.progress.aside(|| writeln!(stream, "{line}")),
+            0 if !self.is_dry() => self.progress.aside(|| writeln!(stream, "{line}")),
             _ => Ok(()),
         }
     }

@@ -7,6 +7,7 @@ mod files;
 mod limits;
 mod manual;
 mod one_rank;
+mod simulator;
 mod streams;
 mod symmetry;
 mod terminal;
@@ -68,7 +69,7 @@ fn repository() -> &'static Path {
 fn shell(commands: &str, folder: &Path) -> (String, String) {
     let _ = std::os::unix::fs::symlink(repository().join("scripts"), folder.join("scripts"));
     let script = format!(
-        r#"set -e; cd "$1"; export PATH=$2:$PATH; source scripts/setup.sh
+        r#"set -e; cd "$1"; export PATH=$2:$PATH DLAF_MINIAPPS=$2; source scripts/setup.sh
            mpirun() {{ launch 200 "${{@:2}}"; }}
            export -f mpirun launch
            {commands}"#

@@ -12,8 +12,12 @@ use crate::matrix::{GpuAccess, Tile};
 use crate::task::{Activity, Mode, TaskKind, Urgency, Work};
 
 /// A transfer, or the wait for one.
-pub(in crate::backend) const MOVING: Work =
-    Work { kind: TaskKind::Copy, urgency: Urgency::Critical, flops: 0.0, is_check: false };
+pub(in crate::backend) const MOVING: Work = TaskKind::Copy.at(Urgency::Critical);
+
+/// The same in a timeline.
+pub(in crate::backend) fn moving(name: &'static str, bytes: usize) -> Activity {
+    Activity::Launch { name, flops: 0.0, bytes, steps: 0 }
+}
 
 /// A tile as a launch reads it.
 pub(super) fn operand((tile, conjugate): Term) -> Operand<Tile> {
@@ -37,20 +41,26 @@ impl Call {
         });
         let streams = self.launches().streams(&gpu.expect("the tiles are on a GPU"));
         let role = self.launches().next_role(work.urgency);
-        let (call, name) = (self.clone(), op.name());
-        self.spawn(self.priority(work.urgency), async move {
-            for access in &accesses {
-                access.granted().await;
-            }
-            let queued = call.queue(work, move || {
-                let blocks = accesses.iter().map(GpuAccess::block).collect::<Result<Vec<_>>>()?;
-                Ok(streams.launch(role, op.map(|index, _| blocks[index].clone()))?)
-            });
-            let report = call.completed((name, work.flops, bytes), queued).await;
-            if let Some(Err(error)) = report.map(on_report) {
-                call.fail(error);
-            }
-        });
+        let activity =
+            Activity::Launch { name: op.name(), flops: work.flops, bytes, steps: work.steps };
+        self.spawn(
+            (self.priority(work.urgency), activity),
+            accesses,
+            |call, accesses| async move {
+                for access in &accesses {
+                    access.granted().await;
+                }
+                let queued = call.queue(work, move || {
+                    let blocks =
+                        accesses.iter().map(GpuAccess::block).collect::<Result<Vec<_>>>()?;
+                    Ok(streams.launch(role, op.map(|index, _| blocks[index].clone()))?)
+                });
+                let report = call.completed(activity, queued).await;
+                if let Some(Err(error)) = report.map(on_report) {
+                    call.fail(error);
+                }
+            },
+        );
     }
 
     /// Runs `launch` as a kernel would be run, and drops it.
@@ -70,10 +80,9 @@ impl Call {
 
     pub(in crate::backend) async fn completed(
         &self,
-        (name, flops, bytes): (&'static str, f64, usize),
+        activity: Activity,
         queued: Option<Completion>,
     ) -> Option<Report> {
-        let activity = Activity::Launch { name, flops, bytes };
         let _interval = queued.as_ref().and_then(|_| self.interval(activity));
         let ended = queued?.await;
         self.pipeline().note_progress();

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use dlaf_gpu::{Routine, Side, WIDEST};
 use dlaf_kernels::{Band, Blend, Diagonals, Form, Pivots, Source, Survey, Sweeps, Target, Total};
-pub(super) use launch::MOVING;
 use launch::operand;
+pub(super) use launch::{MOVING, moving};
 use num_complex::Complex;
 use products::stored_triangle;
 
@@ -122,7 +122,7 @@ impl Backend for Gpu {
                 (if x.is_transposed() { Side::Left } else { Side::Right }, x.dim());
             let a = operand((&a.clone().t_if(side == Side::Right), false));
             let work = TaskKind::Trsm.at(Critical).product(x.scalar(), 0.5, [m, n, n]);
-            call.launch(work, Routine::Trsm { side, a, triangle, unit, x: x.clone() });
+            call.launch(work.in_steps(n), Routine::Trsm { side, a, triangle, unit, x: x.clone() });
         }
     }
 
@@ -138,7 +138,11 @@ impl Backend for Gpu {
             Ok(info) => judge(info.checked_sub(1)),
             Err(_) => Err(Error::Gpu { reason: format!("CUDA's potrf gave info {info}") }),
         };
-        call.launch_then(work, op, Box::new(move |report| judge_info(report.info())));
+        call.launch_then(
+            work.in_steps(a.dim().0),
+            op,
+            Box::new(move |report| judge_info(report.info())),
+        );
         // Some libraries sail past a NaN pivot, so the diagonal is checked as well.
         let pivots = Entries { within: Diagonals::MAIN, real_edge: true };
         call.survey(TaskKind::Survey.at(Bulk).as_check(), (a, pivots), move |found| {
@@ -171,7 +175,8 @@ impl Backend for Gpu {
     fn chase(&self, call: &Call, band: Band, (first, _): (usize, usize), chunks: &[Tile]) {
         let sizes = [band.sweeps, band.order - first, band.width];
         let op = Routine::Chase { band: chunks[0].clone(), width: band.width, first };
-        call.launch(TaskKind::Chase.at(Critical).product(call.scalar(), 6.0, sizes), op);
+        let work = TaskKind::Chase.at(Critical).product(call.scalar(), 6.0, sizes);
+        call.launch(work.in_steps(2 * band.sweeps + (band.order - first) / band.width), op);
     }
 
     fn coefficients(&self, call: &Call, sources: &Arc<[Source]>, targets: &Arc<[Target]>) -> Tile {

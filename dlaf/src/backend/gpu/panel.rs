@@ -13,7 +13,7 @@ pub(super) fn geqrt(call: &Call, a: &Tile, t: &Tile) {
     let ((rows, cols), order) = (a.dim(), t.dim().0);
     if cols <= WIDEST {
         let work = TaskKind::Geqrt.at(Critical).product(a.scalar(), 1.0, [rows, cols, order]);
-        return call.launch(work, Routine::Geqrt { a: a.clone(), t: t.clone() });
+        return call.launch(work.in_steps(order), Routine::Geqrt { a: a.clone(), t: t.clone() });
     }
     let split = (cols / 2).next_multiple_of(WIDEST).min(order);
     let adjoint_times = |x: &Tile, y: &Tile| {

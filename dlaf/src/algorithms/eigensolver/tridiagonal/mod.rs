@@ -9,6 +9,7 @@
 //! 2. [`vectors`] multiplies these out. Its whole schedule is known by then, and so is which vectors
 //!    are wanted. No rank stores or sends a merge's own vectors: each makes the tiles that it needs.
 
+mod assumed;
 mod deflation;
 mod diagonals;
 mod proxies;

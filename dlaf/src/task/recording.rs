@@ -1,0 +1,228 @@
+//! The task graph of one rank, written down in place of being run. `simulator/replay.cpp` reads it.
+//!
+//! The file is a sequence of 32-bit words. Each entry starts with its [`Entry`]:
+//!
+//! ```text
+//! Name    length, and a word for each byte. Names are numbered as they come.
+//! Stage   name
+//! Wait    how many of the steps so far may stay unfinished. It closes the current one.
+//! others  name, priority, peer or steps, flops, bytes, and a count of the earlier tasks that follow.
+//! ```
+//!
+//! Tasks are numbered as they come, and flops and bytes are `f32`.
+#![cfg_attr(not(feature = "internal-measuring"), allow(dead_code))]
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use dlaf_comm::{Direction, Message, Transport};
+use parking_lot::Mutex;
+
+use super::{Activity, Mode, Priority, Ticket, Urgency};
+
+/// What a task takes, as its places in the tiles' queues.
+pub(crate) trait Tickets {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket));
+}
+
+impl Tickets for () {
+    fn each_ticket(&self, _: &mut dyn FnMut(&Ticket)) {}
+}
+
+impl<A: Tickets> Tickets for Vec<A> {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.iter().for_each(|tickets| tickets.each_ticket(visit));
+    }
+}
+
+impl<A: Tickets, B: Tickets> Tickets for (A, B) {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.0.each_ticket(visit);
+        self.1.each_ticket(visit);
+    }
+}
+
+impl<A: Tickets, B: Tickets, C: Tickets> Tickets for (A, B, C) {
+    fn each_ticket(&self, visit: &mut dyn FnMut(&Ticket)) {
+        self.0.each_ticket(visit);
+        self.1.each_ticket(visit);
+        self.2.each_ticket(visit);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Entry {
+    Name,
+    Stage,
+    Wait,
+    Kernel,
+    Launch,
+    Send,
+    Receive,
+}
+
+/// A dry run of one rank. It is the transport of that rank's grid too.
+pub(crate) struct Recording {
+    /// The rank, and the number of ranks.
+    place: (usize, usize),
+    /// The share of the eigenpairs that each merge of divide and conquer is taken to deflate.
+    pub deflation: f64,
+    graph: Mutex<Graph>,
+}
+
+struct Graph {
+    file: Box<dyn Write + Send>,
+    /// The first failure to write.
+    written: io::Result<()>,
+    /// Otherwise tasks are dropped, as those that set up a timed call are.
+    is_on: bool,
+    names: Vec<&'static str>,
+    tasks: u32,
+    /// By the queues' numbers.
+    tiles: Vec<Uses>,
+}
+
+/// The last task to write a tile, and those that have read it since.
+#[derive(Default)]
+struct Uses {
+    writer: Option<u32>,
+    readers: Vec<u32>,
+}
+
+impl Graph {
+    fn put(&mut self, words: &[u32]) {
+        if self.written.is_ok() {
+            self.written = self.file.write_all(bytemuck::cast_slice(words));
+        }
+    }
+
+    fn name(&mut self, name: &'static str) -> u32 {
+        let known = self.names.iter().position(|&known| known == name);
+        known.unwrap_or_else(|| {
+            self.put(&[Entry::Name as u32, name.len() as u32]);
+            self.put(&name.bytes().map(u32::from).collect::<Vec<_>>());
+            self.names.push(name);
+            self.names.len() - 1
+        }) as u32
+    }
+
+    /// Gives the next task its places, and returns those that it waits for.
+    fn enqueue(&mut self, tickets: &dyn Tickets) -> Vec<u32> {
+        let (task, mut earlier) = (self.tasks, Vec::new());
+        tickets.each_ticket(&mut |ticket| {
+            let tile = ticket.number_of_queue(|| {
+                self.tiles.push(Uses::default());
+                self.tiles.len() - 1
+            });
+            let Uses { writer, readers } = &mut self.tiles[tile];
+            earlier.extend(*writer);
+            match ticket.mode() {
+                Mode::Read => readers.push(task),
+                Mode::Write => {
+                    earlier.append(readers);
+                    *writer = Some(task);
+                }
+            }
+        });
+        self.tasks += 1;
+        earlier.sort_unstable();
+        earlier.dedup();
+        earlier
+    }
+}
+
+impl Recording {
+    pub fn new(place: (usize, usize), deflation: f64, file: Box<dyn Write + Send>) -> Arc<Self> {
+        let (names, tiles) = Default::default();
+        let graph = Graph { file, written: Ok(()), is_on: false, names, tasks: 0, tiles };
+        Arc::new(Self { place, deflation, graph: Mutex::new(graph) })
+    }
+
+    /// Writes down the calls that `calls` makes, each of which has ended when it returns.
+    pub fn of<R>(&self, calls: impl FnOnce() -> R) -> io::Result<R> {
+        self.graph.lock().is_on = true;
+        let result = calls();
+        let graph = &mut *self.graph.lock();
+        graph.is_on = false;
+        std::mem::replace(&mut graph.written, Ok(())).and(graph.file.flush()).map(|()| result)
+    }
+
+    fn write(&self, entry: impl FnOnce(&mut Graph)) {
+        let graph = &mut *self.graph.lock();
+        if graph.is_on {
+            entry(graph);
+        }
+    }
+
+    pub fn task(&self, priority: Priority, activity: Activity, tickets: &dyn Tickets) {
+        let (entry, name, number, flops, bytes) = match activity {
+            Activity::Kernel { kind, flops, bytes } => {
+                (Entry::Kernel, kind.name(), 0, flops, bytes)
+            }
+            Activity::Launch { name, flops, bytes, steps } => {
+                (Entry::Launch, name, steps, flops, bytes)
+            }
+            Activity::Message { sent, peer, bytes } => {
+                (if sent { Entry::Send } else { Entry::Receive }, "message", peer, 0.0, bytes)
+            }
+        };
+        let priority = match priority {
+            Priority::Control => 0,
+            Priority::Kernel { urgency: Urgency::Critical, .. } => 1,
+            Priority::Kernel { urgency: Urgency::Bulk, .. } => 2,
+        };
+        self.write(|graph| {
+            let (name, earlier) = (graph.name(name), graph.enqueue(tickets));
+            let [flops, bytes] = [flops as f32, bytes as f32].map(f32::to_bits);
+            graph.put(&[
+                entry as u32,
+                name,
+                priority,
+                number as u32,
+                flops,
+                bytes,
+                earlier.len() as u32,
+            ]);
+            graph.put(&earlier);
+        });
+    }
+
+    /// A message of the body's own, which takes no tile.
+    pub fn message(&self, direction: Direction, peer: usize, bytes: usize) {
+        let sent = direction == Direction::Send;
+        self.task(Priority::Control, Activity::Message { sent, peer, bytes }, &());
+    }
+
+    /// The body closes a step, and goes on when no more than so many are `unfinished`.
+    pub fn wait(&self, unfinished: usize) {
+        self.write(|graph| graph.put(&[Entry::Wait as u32, unfinished as u32]));
+    }
+
+    pub fn stage(&self, name: &'static str) {
+        self.write(|graph| {
+            let name = graph.name(name);
+            graph.put(&[Entry::Stage as u32, name]);
+        });
+    }
+}
+
+/// Only votes and closings come here. They hear zeros, which leave this rank's own words standing.
+impl Transport for Recording {
+    fn place(&self) -> (usize, usize) {
+        self.place
+    }
+
+    /// Messages are written down in their order, which is how they are matched.
+    fn next_number(&self, _: Direction, _: usize) -> u64 {
+        0
+    }
+
+    fn carry(self: Arc<Self>, message: Message) {
+        let envelope = message.envelope();
+        self.message(envelope.direction, envelope.peer, envelope.len);
+        if envelope.direction == Direction::Receive {
+            self.wait(0);
+        }
+        message.complete(envelope.len);
+    }
+}
