@@ -98,10 +98,8 @@ impl Band {
         (first..bound(task + 1).min(self.order)).step_by(b)
     }
 
-    /// The tasks that have anything to do for the sweeps from `first` on.
-    pub fn tasks(self, first: usize) -> impl Iterator<Item = usize> {
-        let has_steps = move |task, sweep| self.steps(sweep, task).next().is_some();
-        (0..=self.chunks())
-            .filter(move |&task| (first..first + self.sweeps).any(|sweep| has_steps(task, sweep)))
+    /// Whether a task, from 0 to the number of chunks, has anything to do for the sweeps from `first` on.
+    pub fn has_steps(&self, first: usize, task: usize) -> bool {
+        (first..first + self.sweeps).any(|sweep| self.steps(sweep, task).next().is_some())
     }
 }

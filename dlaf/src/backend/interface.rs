@@ -82,7 +82,7 @@ pub(crate) trait Backend: Sync {
     /// two sizes of a task: the columns, and the sweeps.
     fn band(&self, shape: (usize, usize), task: (usize, usize)) -> Option<Band>;
 
-    /// One of the band's [tasks](Band::tasks) for the sweeps from `first` on, given its chunks.
+    /// One of the band's [tasks](Band::has_steps) for the sweeps from `first` on, given its chunks.
     fn chase(&self, call: &Call, band: Band, first_and_task: (usize, usize), chunks: &[Tile]);
 
     /// What each source counts for in each target, in real numbers.

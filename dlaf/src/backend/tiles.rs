@@ -157,13 +157,26 @@ impl View {
     }
 
     /// Copies this rank's part into one tile, perhaps conjugated.
-    pub(super) fn copy_into(&self, call: &Call, conjugate: bool, target: &Tile) {
+    pub fn copy_into(&self, call: &Call, conjugate: bool, target: &Tile) {
         if let Some(all) = self.joined() {
             return call.assign((&all, conjugate), target, Diagonals::ALL);
         }
         for (i, j, tile) in self.tiles() {
             let place = target.clone().part(self.rows.local_range(i), self.cols.local_range(j));
             call.assign((&tile, conjugate), &place, Diagonals::ALL);
+        }
+    }
+
+    /// The reverse.
+    pub fn copy_from(&self, call: &Call, source: &Tile) {
+        if let Some(all) = self.joined() {
+            return call.copy(source, &all);
+        }
+        for (i, j, tile) in self.tiles() {
+            call.copy(
+                &source.clone().part(self.rows.local_range(i), self.cols.local_range(j)),
+                &tile,
+            );
         }
     }
 }

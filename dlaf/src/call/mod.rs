@@ -11,6 +11,7 @@ mod pending;
 mod request;
 mod shapes;
 mod stages;
+mod tree;
 mod value;
 
 pub(crate) use body::Call;
@@ -18,4 +19,5 @@ pub(crate) use close::{Report, common_verdict};
 pub(crate) use operand::{Change, Reserved};
 pub use pending::Pending;
 pub(crate) use request::Request;
-pub(crate) use value::{Tally, Value, tree};
+pub(crate) use tree::Tree;
+pub(crate) use value::{Tally, Value};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytemuck::Pod;
-use dlaf_comm::{Direction, Line};
+use dlaf_comm::Direction;
 use dlaf_kernels::Kernels;
 use futures::FutureExt;
 use futures::channel::oneshot::{self, Receiver, Sender};
@@ -13,22 +13,11 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 
 use super::body::Call;
+use super::tree::Tree;
 use crate::Result;
 use crate::matrix::Outcome;
 use crate::task::Urgency::Critical;
 use crate::task::{Activity, Priority, Recording, TaskKind, Work};
-
-/// How many ranks each one passes a message on to. Direct sends hold nobody up for a late rank, but
-/// on a long line the sender would become the bottleneck.
-const FAN_OUT: usize = 4;
-
-/// This rank's parent and children, in a tree over `line` that depends on `root` alone.
-pub(crate) fn tree(line: Line, root: usize) -> (Option<usize>, impl Iterator<Item = usize>) {
-    let rank = move |node: usize| line.rank_at((root + node) % line.len);
-    let node = (line.position + line.len - root) % line.len;
-    let children = FAN_OUT * node + 1..line.len.min(FAN_OUT * (node + 1) + 1);
-    (node.checked_sub(1).map(|above| rank(above / FAN_OUT)), children.map(rank))
-}
 
 /// Where this rank's tasks leave what they find.
 pub(crate) struct Tally<V> {
@@ -109,7 +98,8 @@ impl Call {
             Some((1, items)) => Some(bytemuck::pod_collect_to_vec::<u8, E>(items)),
             _ => None,
         };
-        let (parent, children) = tree(self.lines(self.ranks()).0, 0);
+        let tree = Tree::from((self.lines(self.ranks()).0, 0));
+        let (parent, children) = (tree.parent(), tree.children());
         let link = |rank| (pipeline.receive(rank, bytes), pipeline.send(rank, bytes));
         let (from_children, to_children): (Vec<_>, Vec<_>) = children.map(link).unzip();
         let (parent, call, (known, value)) = (parent.map(link), self.clone(), oneshot::channel());
@@ -140,7 +130,8 @@ impl Call {
 
     /// What joining comes to in a dry run: its messages, and a result that is only `assumed`.
     fn assume<E>(&self, recording: &Recording, assumed: Vec<E>) -> Value<Vec<E>> {
-        let (parent, children) = tree(self.lines(self.ranks()).0, 0);
+        let tree = Tree::from((self.lines(self.ranks()).0, 0));
+        let (parent, children) = (tree.parent(), tree.children());
         let (children, bytes) = (Vec::from_iter(children), size_of_val(&*assumed) + 1);
         // Encoding, decoding and joining each pass over the items twice.
         let handle = |messages: usize| {
@@ -228,33 +219,6 @@ impl Call {
         take(0, &mine);
         for (rank, len) in lengths.into_iter().map(|len| len as usize).enumerate().skip(1) {
             take(rank, &pipeline.receive(rank, len).bytes().await);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use dlaf_comm::{Order, Shape};
-
-    use super::*;
-
-    #[test]
-    fn parents_and_children_agree_and_every_rank_is_reached_once() {
-        for (len, root) in (1..30).flat_map(|len| (0..len).map(move |root| (len, root))) {
-            // The second column of a grid, so that positions are not ranks.
-            let shape = Shape { rows: len, cols: 2, order: Order::RowMajor };
-            let tree_at = |rank| tree(shape.lines(rank).0, root);
-            let mut reached = vec![2 * root + 1];
-            assert_eq!(tree_at(reached[0]).0, None);
-            for next in 0..len {
-                let parent = reached[next];
-                for child in tree_at(parent).1 {
-                    assert_eq!(tree_at(child).0, Some(parent));
-                    reached.push(child);
-                }
-            }
-            reached.sort_unstable();
-            assert_eq!(reached, (0..len).map(|row| 2 * row + 1).collect::<Vec<_>>());
         }
     }
 }

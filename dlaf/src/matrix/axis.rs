@@ -156,6 +156,12 @@ impl Axis {
         last.map_or(0, |last| self.local_range(last).end)
     }
 
+    /// The same for the rank at another position of the line.
+    pub fn len_at(mut self, position: usize) -> usize {
+        self.line.position = position;
+        self.local_len()
+    }
+
     /// Where a tile comes in [`Axis::local`], if it does.
     pub fn slot(&self, tile: usize) -> Option<usize> {
         let (first, step) = self.cycle();

@@ -1,34 +1,37 @@
 //! Broadcasts and sums of tiles, over fixed trees.
 
-use dlaf_comm::Line;
-
-use crate::call::{Call, tree};
+use crate::call::{Call, Tree};
 use crate::matrix::Tile;
 
 impl Call {
-    /// Gives every rank of `line` the tile that position `root` has. The root keeps its own.
+    /// Gives every rank of a tree the tile that its root has. The root keeps its own.
     pub fn broadcast(
         &self,
-        (line, root): (Line, usize),
+        tree: impl Into<Tree>,
         tile: Option<Tile>,
         dim: (usize, usize),
     ) -> Tile {
-        let (parent, children) = tree(line, root);
-        let tile = match parent {
+        self.here(self.pass_down(tree.into(), tile, dim))
+    }
+
+    /// The same, but the tile is left where it has arrived, from where it can be sent on at once.
+    pub(super) fn pass_down(&self, tree: Tree, tile: Option<Tile>, dim: (usize, usize)) -> Tile {
+        let tile = match tree.parent() {
             Some(parent) => self.receive(dim, parent),
             None => tile.expect("the root has the tile"),
         };
-        self.send(&tile, children);
-        self.here(tile)
+        self.send(&tile, tree.children());
+        tile
     }
 
-    /// Gives position `root` of `line` the sum of all ranks' tiles, which it overwrites. The order
-    /// of the additions is fixed by the tree.
-    pub fn reduce(&self, (line, root): (Line, usize), tile: Tile) -> Option<Tile> {
-        let (parent, children) = tree(line, root);
-        for child in children {
+    /// Gives the root of a tree the sum of all ranks' tiles, which it overwrites. The order of the
+    /// additions is fixed by the tree.
+    pub fn reduce(&self, tree: impl Into<Tree>, tile: Tile) -> Option<Tile> {
+        let tree = tree.into();
+        for child in tree.children() {
             self.add(1.0, (&self.here(self.receive(tile.dim(), child)), false), &tile);
         }
+        let parent = tree.parent();
         self.send(&tile, parent);
         parent.is_none().then_some(tile)
     }

@@ -2,7 +2,7 @@
 
 use dlaf_kernels::Diagonals;
 
-use crate::call::Call;
+use crate::call::{Call, Tree};
 use crate::matrix::{Axis, Holder, Tile};
 use crate::view::{Multiplicand, Spread, View, owner_in_row};
 
@@ -13,7 +13,10 @@ pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> View {
 
     // The mirror image of spreading: along the columns to the diagonal, and then along the rows.
     for (j, sum) in a.cols.local().zip(col_sums) {
-        if let Some(sum) = call.reduce((a.rows.line, a.rows.owner(j.tile)), sum) {
+        let tree = Tree::from((a.rows.line, a.rows.owner(j.tile)));
+        if let Some(sum) =
+            call.reduce(tree.in_turn(j.tile / a.cols.line.len, a.cols.local().len()), sum)
+        {
             let row = a.rows.slot(j.tile).expect("the root has the diagonal tile");
             call.add(1.0, (&sum, true), &row_sums[row]);
         }

@@ -11,6 +11,7 @@ mod hemm;
 mod layout;
 mod norm;
 mod panel;
+mod panel_qr;
 mod permute;
 mod redistribute;
 mod reflector;

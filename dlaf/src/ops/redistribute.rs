@@ -138,9 +138,4 @@ impl View {
             |axis: Axis, source| Axis::uncut(axis.len(), Holder::Cyclic { source }, axis.line);
         self.copied_to(call, single(self.rows, position.0), single(self.cols, position.1))
     }
-
-    /// A copy of a gathered panel, with its rows cut and dealt like those of `model`.
-    pub(super) fn scatter_like(&self, call: &Call, model: &Self) -> Self {
-        self.copied_to(call, model.rows, self.cols)
-    }
 }

@@ -4,11 +4,12 @@ use dlaf_kernels::{Blend, Diagonals};
 
 use super::hemm::{adjoint_product, hemm};
 use super::panel::{add_product, inner_product, product};
-use super::redistribute::blend;
+use super::panel_qr::factor_panel;
+use super::redistribute::{blend, copy};
 use super::update::{gemm, her2k};
 use crate::backend::Next;
 use crate::call::Call;
-use crate::matrix::{Axis, Tile};
+use crate::matrix::Tile;
 use crate::view::{Multiplicand, View};
 
 /// `Q = I − V·T·Vᴴ`, for matrices that have the rows of the panel that it came from.
@@ -16,7 +17,7 @@ use crate::view::{Multiplicand, View};
 /// To multiply from the right, factor a transposed panel, and apply Q to the transposed matrix.
 #[derive(Clone)]
 pub(crate) struct BlockReflector {
-    /// It has been spread along its rows.
+    /// It is one tile wide, and in one process column.
     v: Multiplicand,
     /// Every rank has it.
     t: Multiplicand,
@@ -25,17 +26,9 @@ pub(crate) struct BlockReflector {
 impl BlockReflector {
     /// `A = Q·R`, stored in the panel as in LAPACK.
     pub fn factor(call: &Call, a: &View) -> Self {
-        // One rank factors the whole panel, so that no message is sent per column.
-        let (panel, order) = (a.gather(call, lightest_rank(a)), a.rows.len().min(a.cols.len()));
-        let [rows, cols] = [panel.rows, panel.cols].map(|axis| Axis { end: order, ..axis });
-        let t = View::temporary(call, rows, cols);
-        if let (Some(panel), Some(t)) = (panel.only_tile(), t.only_tile()) {
-            call.backend().geqrt(call, &panel, &t);
-        }
-        let t = t.spread_everywhere(call).into();
-        let factored = panel.scatter_like(call, a).spread_along_rows(call);
+        let (factored, t) = factor_panel(call, a);
         write_back(call, &factored, a);
-        Self { v: vectors_in(call, &factored).into(), t }
+        Self { v: vectors_in(call, &factored).into(), t: t.spread_everywhere(call).into() }
     }
 
     /// From a panel that has been factored, for a `target` of any layout. Each rank gives `diag(τ)`.
@@ -50,7 +43,7 @@ impl BlockReflector {
             Some(taus.clone())
         });
         let nonzero = Diagonals::LOWER.seen_from((area.cols.start, target.rows.start));
-        let v = Multiplicand::from(v.spread_along_rows(call)).within(nonzero);
+        let v = Multiplicand::from(v).within(nonzero);
         Self { v, t: Multiplicand::from(t).within(Diagonals::UPPER) }
     }
 
@@ -65,18 +58,19 @@ impl BlockReflector {
 
     /// `C := Q·C`
     pub fn apply(&self, call: &Call, c: &View, next: Next) {
-        let product = adjoint_product(call, &self.v, c);
+        let v = self.v.map(|v| v.spread_along_rows(call));
+        let product = adjoint_product(call, &v, c);
         let w = product.temporary_like(call);
         w.fill(call, 0.0, Diagonals::ALL);
         gemm(call, 1.0, &self.t, product, &w, Next::FirstRow); // W = T·Vᴴ·C
-        gemm(call, -1.0, &self.v, w, c, next); // C −= V·W
+        gemm(call, -1.0, v, w, c, next); // C −= V·W
     }
 
     /// `A := Qᴴ·A·Q` in the lower triangle of a Hermitian A, which is `A − V·Wᴴ − W·Vᴴ`.
     pub fn apply_on_both_sides(&self, call: &Call, a: &View, next: Next) {
         assert!(!self.t.conjugate, "an adjoint is applied from one side only");
-        let (v, t) = (&self.v.view, &self.t.view);
-        let spread = v.clone().mirrored_over(call, a);
+        let spread = self.v.view.spread_over(call, a);
+        let (v, t) = (&spread.beside_rows.view, &self.t.view);
         let w = product(call, &hemm(call, a, &spread), t); // W = A·V·T
         let m = product(call, &inner_product(call, &w, v), t); // M = Wᴴ·V·T
         add_product(call, -0.5, v, &m, &w); // W −= V·M/2
@@ -84,21 +78,15 @@ impl BlockReflector {
     }
 }
 
-/// The rank that has least of the lower triangle beside a panel: the one with its first rows, which
-/// are the shortest, and with the last columns of the first cycle.
-fn lightest_rank(panel: &View) -> (usize, usize) {
-    let first = panel.rows.tile_of(panel.rows.start);
-    (panel.rows.owner(first), panel.cols.owner(first + panel.cols.line.len - 1))
-}
-
-/// Copies a panel that has been spread along the rows into a view with the same rows.
+/// Copies a panel that is one tile wide into a view with the same rows.
 fn write_back(call: &Call, panel: &View, target: &View) {
-    let both = panel.joined().zip(target.joined());
-    if let Some((all, target)) = both.filter(|(all, target)| all.dim() == target.dim()) {
-        return call.copy(&all, &target);
-    }
-    for (i, j, tile) in target.tiles() {
-        call.copy(&panel.panel_tile(i).cols(j.counted_from(target.cols.start)), &tile);
+    match target.cols.spans().count() {
+        1 => copy(
+            call,
+            &View::from_tiles(target.rows, target.cols, |i, _| Some(panel.panel_tile(i))),
+            target,
+        ),
+        _ => copy(call, panel, target),
     }
 }
 

@@ -3,17 +3,35 @@
 //! A rank that has a tile already only borrows it, so on a 1x1 grid nothing is copied, and there
 //! is no separate local algorithm.
 
-use crate::call::Call;
+use crate::call::{Call, Tree};
 use crate::matrix::{Axis, Holder, Span, Tile};
 use crate::view::{Spread, View, owner_in_row};
 
 impl View {
     /// Gives each tile to all ranks of its process row.
     pub fn spread_along_rows(&self, call: &Call) -> Self {
-        Self::from_tiles(self.rows, self.cols.held_by(Holder::All), |i, j| {
-            let root = owner_in_row((&self.rows, &self.cols), i, j);
-            Some(call.broadcast((self.cols.line, root), self.get(i, j), (i.len(), j.len())))
+        self.passed_along_rows(call).unloaded(call)
+    }
+
+    /// The same, with each tile left where it has arrived.
+    fn passed_along_rows(&self, call: &Call) -> Self {
+        let (cols, is_dealt) = (self.cols.held_by(Holder::All), self.cols.holder == Holder::Dealt);
+        let tiles = if is_dealt { 1 } else { self.rows.local().len() };
+        Self::from_tiles(self.rows, cols, |i, j| {
+            let tree = Tree::from((cols.line, owner_in_row((&self.rows, &self.cols), i, j)));
+            let tree = tree.in_turn(i.tile / self.rows.line.len, tiles);
+            Some(call.pass_down(tree, self.get(i, j), (i.len(), j.len())))
         })
+    }
+
+    /// With all tiles on the call's device. If any has to go there, they all lie side by side.
+    fn unloaded(&self, call: &Call) -> Self {
+        if self.tiles().all(|(.., tile)| tile.gpu() == call.device().0.as_ref()) {
+            return self.clone();
+        }
+        let all = Self::temporary(call, self.rows, self.cols);
+        self.tiles().for_each(|(i, j, tile)| call.copy(&tile, &all.tile(i, j)));
+        all
     }
 
     /// Gives each tile to all ranks of its process column.
@@ -48,7 +66,7 @@ impl View {
     }
 
     pub fn spread_everywhere(&self, call: &Call) -> Self {
-        self.spread_along_rows(call).spread_down_columns(call)
+        self.passed_along_rows(call).t().spread_along_rows(call).t()
     }
 
     /// Adds up one tile from each rank of this view's grid, and gives all the same bits.
@@ -63,22 +81,18 @@ impl View {
     /// Spreads a panel over all of a `matrix` with square tiles: along the rows first, and then
     /// from the diagonal along the columns.
     pub fn spread_over(&self, call: &Call, matrix: &Self) -> Spread {
-        self.aligned_with(call, matrix).spread_along_rows(call).mirrored_over(call, matrix)
+        let beside_rows = self.aligned_with(call, matrix).passed_along_rows(call);
+        let mirrored = Self::from_tiles(matrix.cols, beside_rows.cols, |j, k| {
+            let tree = Tree::from((matrix.rows.line, matrix.rows.owner(j.tile)));
+            let tree = tree.in_turn(j.tile / matrix.cols.line.len, matrix.cols.local().len());
+            Some(call.pass_down(tree, beside_rows.get(j, k), (j.len(), k.len())))
+        });
+        let above_cols = mirrored.unloaded(call).t().into();
+        Spread { beside_rows: beside_rows.unloaded(call).into(), above_cols }
     }
 
     /// The same for a row R, from the other side. Its panel is Rᵀ.
     pub fn spread_row_over(&self, call: &Call, matrix: &Self) -> Spread {
         self.t().spread_over(call, &matrix.t()).t()
-    }
-
-    /// The second half of spreading over a matrix, for a panel that has been spread along the rows.
-    pub(super) fn mirrored_over(self, call: &Call, matrix: &Self) -> Spread {
-        let beside_rows = self;
-        let width = beside_rows.cols;
-        let mirrored = Self::from_tiles(matrix.cols, width, |j, k| {
-            let root = (matrix.rows.line, matrix.rows.owner(j.tile));
-            Some(call.broadcast(root, beside_rows.get(j, k), (j.len(), k.len())))
-        });
-        Spread { beside_rows: beside_rows.into(), above_cols: mirrored.t().into() }
     }
 }

@@ -251,6 +251,17 @@ impl View {
             let first = tiles.next()?.filter(Tile::can_join)?;
             tiles.try_fold(first, |above, below| above.above(below?))
         }
+        // Its tiles have one queue, in which a task cannot take several places.
+        if let Tiles::One(all) = &self.store.tiles {
+            let local = |whole: Axis, part: Axis| {
+                let first = whole.part(0..part.start - whole.start).local_len();
+                Some(first..first + part.local_len()).filter(|range| !range.is_empty())
+            };
+            let stored = self.t_if(self.transposed);
+            let (rows, cols) =
+                local(self.store.rows, stored.rows).zip(local(self.store.cols, stored.cols))?;
+            return all.can_join().then(|| all.clone().part(rows, cols).t_if(self.transposed));
+        }
         let column = |j| stack(self.rows.local().map(|i| self.get(i, j)));
         stack(self.cols.local().map(|j| column(j).map(Tile::t))).map(Tile::t)
     }

@@ -16,6 +16,7 @@ mod spectrum;
 mod tridiagonal;
 mod truncation;
 mod tuning;
+mod wavefront;
 
 pub use back_to_band::back_transform_band_to_tridiagonal;
 pub use back_to_full::back_transform_reduction_to_band;

@@ -12,14 +12,14 @@ pub(super) struct Sizes {
     /// The columns of a bulge-chasing task: enough to outweigh its cost, and few enough to stay in
     /// the L2 cache.
     pub chase_columns: usize,
-    /// The fewest such tasks in a row that one rank does. Handing the band on to the next rank
+    /// The fewest such tasks in a row that one of a few ranks does. Handing the band on to the next rank
     /// costs about as much as several of them.
     pub chase_tasks: usize,
     /// The largest tridiagonal matrix that is not divided.
     pub leaf: usize,
     /// The sweeps that go over the eigenvectors in one step.
     pub sweeps: usize,
-    /// The eigenvectors that a rank takes through that stage at a time need not be fewer than this.
+    /// The eigenvectors that a single rank takes through that stage at a time need not be fewer than this.
     pub pass_bytes: usize,
     /// How much a row that crosses between ranks there counts, beside a reflector's entry.
     pub halo_cost: f64,

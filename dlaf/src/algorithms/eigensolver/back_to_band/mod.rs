@@ -4,9 +4,10 @@ mod strips;
 
 use dlaf_kernels::{Band, Sweeps};
 
-use self::strips::Strips;
+use self::strips::{BLOCKS_EACH, Strips};
 use super::chase::TridiagonalReflectors;
 use super::tuning::sizes;
+use super::wavefront::Wavefront;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{Diagonals, View, check_finite, check_result};
@@ -46,14 +47,18 @@ pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
     call.begin_stage("bt_band_to_tridiag");
     let (order, at_once) = (z.rows.len(), sizes(call).sweeps);
     let (band, all) = (Band::new(order, band, 1).width, order.saturating_sub(1));
-    let halo = at_once + band;
+    let (halo, groups) = (at_once + band, all.div_ceil(at_once));
     for z in passes(call, z) {
-        let strips = Strips::new(call, z.dim(), process_rows(call, z.dim(), halo), halo);
+        let strips = Strips::new(call, &z, process_rows(call, z.dim(), halo), halo);
         strips.load(call, &z).await;
-        for first in (0..all).step_by(at_once).rev() {
-            call.next_step().await;
-            let position = |row: usize| row.saturating_sub(first + 1).div_ceil(band);
+        for front in Wavefront::all(groups, strips.rows.spans().count()) {
+            if front.comes_after(1) {
+                call.next_step().await;
+            }
             for block in strips.rows.spans() {
+                let Some(group) = front.group_at(block.tile) else { continue };
+                let first = (groups - 1 - group) * at_once;
+                let position = |row: usize| row.saturating_sub(first + 1).div_ceil(band);
                 let sweeps = first..all.min(first + at_once);
                 let positions = position(block.start)..position(block.end);
                 strips.apply(call, block, &Sweeps { order, band, sweeps, positions }, &noted);
@@ -63,13 +68,14 @@ pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
     }
 }
 
-/// The columns that are done together. Their copy takes at most half of what a whole matrix would.
+/// The columns that are done together. A single rank takes half of them at a time, so that their copy
+/// is smaller. Several would have to send the reflectors twice for that.
 fn passes(call: &Call, z: &View) -> Vec<View> {
     let (order, count) = z.dim();
-    let is_large = order * count * call.scalar().bytes() > sizes(call).pass_bytes * call.ranks();
+    let is_large = order * count * call.scalar().bytes() > sizes(call).pass_bytes;
     match count {
         _ if order < 2 || count == 0 => Vec::new(),
-        _ if is_large && 2 * count > order => {
+        _ if call.ranks() == 1 && is_large && 2 * count > order => {
             vec![z.in_cols(0..count.div_ceil(2)), z.in_cols(count.div_ceil(2)..count)]
         }
         _ => vec![z.clone()],
@@ -81,7 +87,7 @@ fn passes(call: &Call, z: &View) -> Vec<View> {
 fn process_rows(call: &Call, (order, count): (usize, usize), halo: usize) -> usize {
     let (ranks, sizes) = (call.ranks(), sizes(call));
     let entries_per_sweep = |rows: usize| {
-        let halos = if rows == 1 { 0 } else { 2 * halo * count.div_ceil(ranks / rows) };
+        let halos = if rows == 1 { 0 } else { BLOCKS_EACH * halo * count.div_ceil(ranks / rows) };
         order as f64 / (2 * rows) as f64 + sizes.halo_cost * halos as f64 / sizes.sweeps as f64
     };
     let shapes = (1..=ranks).filter(|&rows| ranks.is_multiple_of(rows));

@@ -1,6 +1,6 @@
 //! Eigenvectors in the layout in which the reflectors of bulge chasing are applied to them.
 //!
-//! Each process column has one range of the columns. The rows are cut into a few tall blocks, and
+//! Each process column has some whole columns. The rows are cut into a few tall blocks, and
 //! each has room below it for a *halo*: the first rows of the next block, into which its last
 //! reflectors reach. With one process row there is one block, and no halo ever moves.
 
@@ -11,6 +11,10 @@ use dlaf_kernels::Sweeps;
 use crate::call::Call;
 use crate::matrix::{Axis, Span, Tile};
 use crate::ops::{View, copy};
+
+/// The blocks of rows that each of several process rows has. The last rows meet most sweeps, and a block
+/// waits while its neighbour works, so fewer would leave the ranks idle.
+pub(super) const BLOCKS_EACH: usize = 4;
 
 /// A few rows: a plain temporary in the same distribution, and each piece of it beside its strips.
 type Chunk = (Range<usize>, View, Vec<(Tile, Tile)>);
@@ -25,13 +29,17 @@ pub(super) struct Strips {
 }
 
 impl Strips {
-    /// For `dim` entries on so many process rows, with a halo of up to `halo` rows.
-    pub fn new(call: &Call, (n, count): (usize, usize), process_rows: usize, halo: usize) -> Self {
-        let (down, across) = call.lines(process_rows);
-        // The last rows meet most sweeps. With two blocks each, the process rows share that evenly enough.
-        let height = if process_rows == 1 { n } else { n.div_ceil(2 * process_rows).max(halo) };
+    /// For the entries of Z on so many process rows, with a halo of up to `halo` rows.
+    pub fn new(call: &Call, z: &View, process_rows: usize, halo: usize) -> Self {
+        let ((n, count), (down, across)) = (z.dim(), call.lines(process_rows));
+        let height =
+            if process_rows == 1 { n } else { n.div_ceil(BLOCKS_EACH * process_rows).max(halo) };
         let rows = Axis::cyclic(n, height, 0, down);
-        let cols = Axis::cyclic(count, count.div_ceil(across.len), 0, across);
+        // Columns that are shared out evenly enough stay where they are.
+        let even = count.div_ceil(across.len);
+        let is_even = |position| z.cols.len_at(position) <= even + even / 20;
+        let stay = across.len > 1 && z.cols.line == across && (0..across.len).all(is_even);
+        let cols = if stay { z.cols } else { Axis::cyclic(count, even, 0, across) };
         let mine = cols.local_len();
         let most = call.backend().columns_in_a_tile(call.scalar(), mine);
         let pieces: Vec<_> =
@@ -48,23 +56,22 @@ impl Strips {
     }
 
     fn chunks(&self, call: &Call) -> impl Iterator<Item = Chunk> {
-        let height = (call.tuning().strip_bytes / call.scalar().bytes() / self.cols.block).max(32);
+        let height = (call.tuning().strip_bytes
+            / call.scalar().bytes()
+            / self.cols.len().div_ceil(self.cols.line.len))
+        .max(32);
         let cut = move |block: Span| {
             block.range().step_by(height).map(move |top| (block, top..block.end.min(top + height)))
         };
         self.rows.spans().flat_map(cut).map(move |(block, rows)| {
-            let plain = View::temporary(call, self.rows.part(rows.clone()), self.cols);
+            let is_here = !self.tiles_of(block).is_empty();
+            let all = is_here.then(|| call.temporary((rows.len(), self.cols.local_len())));
             let pair = |(piece, strips): (&Range<usize>, &Tile)| {
-                let plain = plain
-                    .tiles()
-                    .next()
-                    .expect("it lies where the strips do")
-                    .2
-                    .cols(piece.clone());
+                let plain = all.clone().expect("it lies where the strips do").cols(piece.clone());
                 (plain, rows_of(call, strips, rows.start - block.start..rows.end - block.start))
             };
             let pairs = self.pieces.iter().zip(self.tiles_of(block)).map(pair).collect();
-            (rows, plain, pairs)
+            (rows.clone(), View::over(self.rows.part(rows), self.cols, all), pairs)
         })
     }
 

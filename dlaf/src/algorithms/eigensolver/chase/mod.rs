@@ -14,6 +14,7 @@ use dlaf_kernels::Band;
 use self::chunks::Chunks;
 use super::tridiagonal::{Source, Tridiagonal, TwoDiagonals};
 use super::tuning::sizes;
+use super::wavefront::Wavefront;
 use crate::algorithms::reduction_to_band::declare_band;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Axis, Record, Role, Undo};
@@ -168,14 +169,19 @@ pub(super) async fn reduce(
         chunks.load(call, chunk, a, scaling);
     }
 
-    let sweeps = band.order.saturating_sub(1);
-    for first in (0..sweeps).step_by(band.notes) {
-        call.next_step().await;
-        let block = first..sweeps.min(first + band.notes);
-        for first in block.clone().step_by(band.sweeps) {
-            band.tasks(first).for_each(|task| chunks.chase(call, first, task));
+    // The chunks have room for the reflectors of a run of groups.
+    let (sweeps, run) = (band.order.saturating_sub(1), band.notes / band.sweeps);
+    for front in Wavefront::all(sweeps.div_ceil(band.notes) * run, band.chunks() + 1) {
+        if front.comes_after(run) {
+            call.next_step().await;
         }
-        noted.inspect(|noted| chunks.hand_over_notes(call, &block, noted));
+        chunks.chase(call, front);
+        for (task, number) in front.ends_of_runs(run, band.chunks() + 1) {
+            if let Some((chunk, noted)) = task.checked_sub(1).zip(noted) {
+                let first = number * band.notes;
+                chunks.hand_over_notes(call, chunk, first..sweeps.min(first + band.notes), noted);
+            }
+        }
     }
     let [diagonal, off_diagonal] = chunks.tridiagonal(call, scaling).await?.map(Into::into);
     Some(TwoDiagonals { diagonal, off_diagonal })

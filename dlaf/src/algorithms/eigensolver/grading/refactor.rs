@@ -7,7 +7,7 @@ use crate::algorithms::eigensolver::tuning::sizes;
 use crate::call::Call;
 use crate::ops::{BlockReflector, Diagonals, Next, View};
 
-/// One rank factors each panel, so they are narrow.
+/// One worker factors a rank's part of a panel, so they are narrow.
 const PANEL: usize = 64;
 
 /// The size of each entry on the diagonal.
