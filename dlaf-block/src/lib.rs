@@ -3,11 +3,13 @@
 //! It serves `dlaf`, and changes with it; programs should depend on `dlaf`.
 
 mod diagonals;
+mod leg;
 mod merge;
 mod stairs;
 mod survey;
 
 pub use diagonals::Diagonals;
+pub use leg::Leg;
 pub use merge::{Source, Target};
 pub use stairs::{Cycle, Stairs};
 pub use survey::{Survey, Total};

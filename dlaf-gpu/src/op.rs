@@ -1,6 +1,6 @@
 //! What a device can do with dense, column-major blocks.
 
-use dlaf_block::{Diagonals, Stairs, Total};
+use dlaf_block::{Diagonals, Leg, Stairs, Total};
 use num_complex::Complex;
 
 /// The widest panel or band that a device takes in one launch.
@@ -108,12 +108,13 @@ pub enum Routine<B> {
     /// Householder QR of up to [`WIDEST`] columns, stored as in LAPACK: `A = (I − V·T·Vᴴ)·R`. T has
     /// order `min(m, n)`, and is written in full.
     Geqrt { a: B, t: B },
-    /// Sweeps of bulge chasing, from sweep `first` on, in a band of up to [`WIDEST`] diagonals below
-    /// the main one. The last `2·width` rows of column j have the matrix's from the diagonal down.
+    /// A leg of bulge chasing, in a band of up to [`WIDEST`] diagonals below the main one. The block
+    /// has the columns from `left` on, each from the diagonal down in its last `2·width` rows.
     ///
     /// Each row above those is for one sweep, as far as there are any. Its column i gets what the
-    /// sweep's reflectors have in row i, with τ for each leading 1.
-    Chase { band: B, width: usize, first: usize },
+    /// sweep's reflectors have in row i, with τ for each leading 1. A sweep that is under way goes on
+    /// from those.
+    Chase { band: B, left: usize, leg: Leg },
     /// `E := Q·E` for the product Q of some sweeps, where `vectors` is Eᵀ. Sweep k has column k of
     /// `noted`, in which `positions` reflectors of `width` rows follow each other from row k on, as
     /// far as the rows go. They have τ for each leading 1, and no more than [`WIDEST`] rows.
@@ -212,9 +213,7 @@ impl<B> Routine<B> {
             }
             Self::Potrf { a, triangle } => Routine::Potrf { a: f(a, true), triangle },
             Self::Geqrt { a, t } => Routine::Geqrt { a: f(a, true), t: f(t, true) },
-            Self::Chase { band, width, first } => {
-                Routine::Chase { band: f(band, true), width, first }
-            }
+            Self::Chase { band, left, leg } => Routine::Chase { band: f(band, true), left, leg },
             Self::Sweeps { noted, vectors, width, positions } => Routine::Sweeps {
                 noted: f(noted, false),
                 vectors: f(vectors, true),

@@ -87,8 +87,13 @@ fn sizes_fit(op: &Routine<Block>) -> bool {
         Routine::Geqrt { a, t } => {
             a.dim().1 <= WIDEST && t.dim() == square(a.dim().0.min(a.dim().1))
         }
-        &Routine::Chase { ref band, width, first } => {
-            (1..=WIDEST).contains(&width) && band.dim().0 > 2 * width && first < band.dim().1
+        &Routine::Chase { ref band, left, ref leg } => {
+            let ((rows, cols), width) = (band.dim(), leg.width);
+            let is_inside =
+                |used: std::ops::Range<usize>| left <= used.start && used.end <= left + cols;
+            (1..=WIDEST.min(leg.skew)).contains(&width)
+                && rows > 2 * width
+                && (0..rows - 2 * width).filter_map(|k| leg.columns(k)).all(is_inside)
         }
         &Routine::Sweeps { ref noted, ref vectors, width, positions } => {
             let rows = noted.dim().0;

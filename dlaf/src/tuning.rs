@@ -16,6 +16,13 @@ pub(crate) struct Tuning {
     /// Up to this order the eigensolver makes no band first. Bulge chasing then takes the whole matrix
     /// for its band, and the eigenvectors have one transformation less.
     pub one_stage: usize,
+    /// From this order on, ranks take turns at the sweeps of bulge chasing. Below it, one rank is faster.
+    pub shared_chase: usize,
+    /// The columns of a task there: enough to outweigh its cost, and on the host few enough to stay in the
+    /// L2 cache.
+    pub chase_columns: usize,
+    /// The fewest groups of sweeps in a rank's turn, for which it receives the band and sends it on.
+    pub chase_groups: usize,
     /// The largest tridiagonal matrix that is not divided.
     pub leaf: usize,
     /// How many tile columns of eigenvectors keep a rank busy.
@@ -33,6 +40,9 @@ pub(crate) struct Tuning {
 pub(crate) const HOST: Tuning = Tuning {
     block: host_block,
     one_stage: 512,
+    shared_chase: 7000,
+    chase_columns: 512,
+    chase_groups: 4,
     leaf: 48,
     band: narrow_band,
     tiles_per_rank: 2,
@@ -50,6 +60,9 @@ pub(crate) const GPU: Tuning = Tuning {
     },
     band: narrow_band,
     one_stage: 0,
+    shared_chase: 45_000,
+    chase_columns: 4096,
+    chase_groups: 1,
     leaf: 128,
     tiles_per_rank: 1,
     prefers_products: true,

@@ -62,6 +62,18 @@ fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
 
 on_every_grid!(results_agree_with_lapack: all_cases);
 
+/// Lines of seven ranks have trees of several levels, in which the ranks take turns.
+fn long_panels<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
+    for (uplo, (block, band)) in TRIANGLES.into_iter().zip([(3, 4), (2, 1)]) {
+        digests.push(pipeline::<T>(grid, uplo, 50, [blocks(block); 2], band));
+    }
+}
+
+on_every_grid!(long_lines_agree_with_lapack: long_panels [
+    on_7x1: false, 7 x 1 RowMajor;
+    on_a_device_on_1x7: true, 1 x 7 RowMajor;
+]);
+
 #[test]
 fn results_agree_with_lapack_on_a_local_grid_that_never_starts_mpi() {
     on_ranks(0, || {

@@ -1,6 +1,6 @@
 //! Every operation, in all its variants, on ragged blocks with NaN where nothing may be read.
 
-use dlaf_block::{Cycle, Source, Stairs, Target, Total};
+use dlaf_block::{Cycle, Leg, Source, Stairs, Target, Total};
 use num_complex::Complex;
 
 use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
@@ -272,7 +272,30 @@ pub fn reflecting() -> Vec<Routine<Input>> {
             let (i, j) = (at % band.dim.0, at / band.dim.0);
             *x = i.checked_sub(sweeps).map_or(NAN, |i| entry(i, j, *x));
         }
-        ops.push(Routine::Chase { band, width, first });
+        ops.push(Routine::Chase { band, left: 0, leg: Leg::whole(order, width, first) });
+    }
+    // In these legs, sweeps start, are under way and have ended. The band is all bulge, and each τ is small.
+    for (order, width, left, rows) in [
+        (90, 3, 0, 0..14),
+        (90, 3, 20, 41..50),
+        (90, 3, 70, 91..97),
+        (700, 64, 9, 460..590),
+        (400, 33, 9, 300..333),
+    ] {
+        let (sweeps, last) = (4, order.min(rows.end + width));
+        let mut band = Input::random((sweeps + 2 * width, last - left));
+        for (at, x) in band.entries.iter_mut().enumerate() {
+            *x = match (at % band.dim.0).checked_sub(sweeps) {
+                None => *x / width as f64,
+                Some(0) => x.re.into(),
+                Some(_) => *x / 4.0,
+            };
+        }
+        ops.push(Routine::Chase {
+            band,
+            left,
+            leg: Leg { order, width, first: 2, rows, skew: 2 * width },
+        });
     }
 
     for (rows, sweeps, width, positions, count) in [

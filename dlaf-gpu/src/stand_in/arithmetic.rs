@@ -105,7 +105,7 @@ pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
         }
         Routine::Potrf { a, triangle } => words.push(potrf(as_lower(a, triangle)) as u64),
         Routine::Geqrt { a, t } => reflectors::geqrt(plain(a), plain(t)),
-        Routine::Chase { band, width, first } => reflectors::chase(plain(band), (width, first)),
+        Routine::Chase { band, left, ref leg } => reflectors::chase(plain(band), left, leg),
         Routine::Sweeps { noted, vectors, width, positions } => {
             reflectors::sweeps(plain(noted), plain(vectors), (width, positions));
         }

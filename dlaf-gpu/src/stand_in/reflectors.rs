@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use dlaf_block::Leg;
+
 use super::entries::{C64, Entries, divide};
 
 /// `H = I − τ·v·vᴴ` on the rows from `top` on.
@@ -57,13 +59,18 @@ pub fn geqrt(a: Entries, t: Entries) {
     }
 }
 
-pub fn chase(band: Entries, (width, first): (usize, usize)) {
-    let (notes, order) = (band.dim().0 - 2 * width, band.dim().1);
-    let get = |i: usize, j: usize| band.get(notes + i - j, j);
-    let set = |i: usize, j: usize, entry| band.set(notes + i - j, j, entry);
+pub fn chase(band: Entries, origin: usize, leg: &Leg) {
+    let (notes, &Leg { order, width, first, .. }) = (band.dim().0 - 2 * leg.width, leg);
+    let get = |i: usize, j: usize| band.get(notes + i - j, j - origin);
+    let set = |i: usize, j: usize, entry| band.set(notes + i - j, j - origin, entry);
     for (note, sweep) in (first..).take(notes).enumerate() {
-        let mut before: Option<Reflector> = None;
-        for top in (sweep + 1..order).step_by(width) {
+        let noted = |top: usize| {
+            let mut v: Vec<_> = (top..top + width).map(|i| band.get(note, i - origin)).collect();
+            Reflector { top, tau: std::mem::replace(&mut v[0], C64::ONE), v }
+        };
+        let under_way = leg.steps(note).next().filter(|&top| top > sweep + 1);
+        let mut before = under_way.map(|top| noted(top - width));
+        for top in leg.steps(note) {
             let rows = top..order.min(top + width);
             let left = before.as_ref().map_or(sweep, |before| before.top);
             for (i, before) in rows.clone().zip(before.iter().cycle()) {
@@ -87,7 +94,8 @@ pub fn chase(band: Entries, (width, first): (usize, usize)) {
                 let entry = d(top + i, top + j) + w(i) * v[j].conj() + v[i] * w(j).conj();
                 set(top + i, top + j, if i == j { entry.re.into() } else { entry });
             }
-            rows.zip(v).for_each(|(i, &v)| band.set(note, i, if i == top { h.tau } else { v }));
+            rows.zip(v)
+                .for_each(|(i, &v)| band.set(note, i - origin, if i == top { h.tau } else { v }));
             before = Some(h);
         }
     }

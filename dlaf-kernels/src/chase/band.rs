@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use dlaf_block::Leg;
 use ndarray::ArrayViewMut2;
 
 use crate::scalar::real;
@@ -24,8 +25,8 @@ pub struct Band {
     pub notes: usize,
     /// The rows and columns of a chunk.
     dim: (usize, usize),
-    /// Whether it is one chunk, through all of which a task takes its sweeps.
-    is_whole: bool,
+    /// That of its tasks' legs. There is none if one task takes its sweeps through the whole band.
+    skew: Option<usize>,
 }
 
 impl Band {
@@ -43,14 +44,23 @@ impl Band {
         // With these, a row is aligned alike in all columns.
         let dim =
             ((notes + rows + LANES).next_multiple_of(LANES) + 1, cols.next_multiple_of(LANES));
-        Self { order, width, sweeps, notes, dim, is_whole }
+        Self { order, width, sweeps, notes, dim, skew: (!is_whole).then_some(width) }
     }
 
     /// As a GPU has it: in one chunk with no padding, and with so many sweeps in a task.
     pub fn whole(order: usize, width: usize, sweeps: usize) -> Self {
         let (sweeps, Self { width, .. }) = (sweeps.min(order).max(1), Self::new(order, width, 1));
         let dim = (sweeps + 2 * width, order.max(1));
-        Self { order, width, sweeps, notes: sweeps, dim, is_whole: true }
+        Self { order, width, sweeps, notes: sweeps, dim, skew: None }
+    }
+
+    /// The same in chunks of about `columns`. The sweeps of a task are so far apart that all can start at once.
+    pub fn in_chunks_of(self, columns: usize) -> Self {
+        Self {
+            dim: (self.dim.0, columns.next_multiple_of(self.width)),
+            skew: Some(2 * self.width),
+            ..self
+        }
     }
 
     /// The rows and columns of a chunk.
@@ -87,19 +97,38 @@ impl Band {
         }
     }
 
-    /// The first rows of the steps that a sweep makes in the task on chunks `task − 1` and `task`.
-    pub(super) fn steps(&self, sweep: usize, task: usize) -> impl Iterator<Item = usize> + use<> {
-        let (b, len) = (self.width, self.chunk_dim().1);
-        let bound = |task: usize| match self.is_whole {
-            true => task * self.order,
-            false => (task * len + 1).saturating_sub((sweep % self.sweeps + 1) * b),
-        };
-        let first = sweep + 1 + bound(task).saturating_sub(sweep + 1).next_multiple_of(b);
-        (first..bound(task + 1).min(self.order)).step_by(b)
+    /// Task t works on chunk t, and so many before it.
+    pub fn reach(&self) -> usize {
+        self.skew.map_or(0, |skew| (self.sweeps * skew).div_ceil(self.dim.1))
     }
 
-    /// Whether a task, from 0 to the number of chunks, has anything to do for the sweeps from `first` on.
-    pub fn has_steps(&self, first: usize, task: usize) -> bool {
-        (first..first + self.sweeps).any(|sweep| self.steps(sweep, task).next().is_some())
+    /// How many tasks a group of sweeps has.
+    pub fn tasks(&self) -> usize {
+        self.chunks() + self.reach()
+    }
+
+    /// What a task does of the sweeps from `first` on.
+    pub fn leg(&self, first: usize, task: usize) -> Leg {
+        let (&Self { order, width, .. }, len) = (self, self.dim.1);
+        let bound = |task: usize| (task * len + 1).saturating_sub(width);
+        match self.skew {
+            Some(skew) => Leg { order, width, first, rows: bound(task)..bound(task + 1), skew },
+            None => Leg::whole(order, width, first),
+        }
+    }
+
+    /// It has the flops of six products of these sizes.
+    pub fn sizes_of(&self, (first, task): (usize, usize)) -> [usize; 3] {
+        let leg = self.leg(first, task);
+        let rows =
+            |k| leg.steps(k).next().zip(leg.columns(k)).map_or(0, |(top, all)| all.end - top);
+        [(0..self.sweeps).map(rows).sum(), self.width, 1]
+    }
+
+    /// The chunks that it takes, if it has anything to do. No sweep touches a column before its own.
+    pub fn chunks_for(&self, first: usize, task: usize) -> Option<Range<usize>> {
+        let (leg, start) = (self.leg(first, task), task.saturating_sub(self.reach()));
+        let has_steps = (0..self.sweeps).any(|k| leg.steps(k).next().is_some());
+        has_steps.then(|| start.max(first / self.dim.1)..self.chunks().min(task + 1))
     }
 }

@@ -45,7 +45,7 @@ fn room(band: &Band) -> usize {
 }
 
 impl Kernels {
-    /// Does one task. `chunks` are those of `task − 1` and `task`, as far as they exist.
+    /// Does one task. `chunks` are [those that it takes](Band::chunks_for).
     pub fn chase<T: Scalar>(
         &self,
         band: Band,
@@ -54,8 +54,8 @@ impl Kernels {
     ) -> Result<()> {
         let (rows, cols) = band.chunk_dim();
         assert!(band.is_padded() && band.chunks() > 0);
-        assert!(task <= band.chunks() && first_sweep.is_multiple_of(band.sweeps));
-        assert_eq!(chunks.len(), usize::from(task > 0) + usize::from(task < band.chunks()));
+        assert!(task < band.tasks() && band.reach() <= 1);
+        assert_eq!(Some(chunks.len()), band.chunks_for(first_sweep, task).map(|taken| taken.len()));
         assert!(chunks.iter().all(|chunk| chunk.len() == rows * cols));
         let (before, after) =
             (chunks[0].as_mut_ptr(), chunks.last_mut().expect("there is one").as_mut_ptr());
@@ -99,6 +99,7 @@ macro_rules! in_groups {
 #[inline(always)]
 pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
     let (Band { order, width: b, sweeps, .. }, storage) = (job.band, &{ job.storage });
+    let leg = job.band.leg(job.first_sweep, job.task);
     let mut scratch = std::mem::take(&mut job.scratch).chunks_exact_mut(room(&job.band));
     let [previous, upper, v0, v1, x0, x1] =
         [(); 6].map(|()| scratch.next().expect("there are six"));
@@ -106,13 +107,13 @@ pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
         std::array::from_fn(|k| if k < 2 * LANES { V::Real::zero() } else { V::Real::one() });
     let (mut rows, lanes) = (Rows::<V> { origin: 0, len: 0, ramp }, V::LANES / T::PARTS);
 
-    // SAFETY: `Band::steps` keeps each step inside the two chunks. A vector reaches at most `LANES`
+    // SAFETY: `Band::leg` keeps each step inside the task's chunks. A vector reaches at most `LANES`
     // beyond the bulge and 7 more above the diagonal, for which each column has room.
     unsafe {
         for sweep in job.first_sweep..job.first_sweep + sweeps {
             let note = |row| storage.note(sweep, row);
             let mut previous_tau = None;
-            for f in job.band.steps(sweep, job.task) {
+            for f in leg.steps(sweep - job.first_sweep) {
                 let (m, left) =
                     (b.min(order - f), if f == sweep + 1 { sweep..f } else { f - b..f });
                 rows.origin = f / lanes * lanes;

@@ -75,6 +75,17 @@ impl<V> Future for Value<V> {
     }
 }
 
+/// In a dry run, the body waits for all its tasks, and then reads and writes so many bytes.
+fn pass_over(recording: &Recording, bytes: usize) {
+    recording.wait(0);
+    recording.task(
+        Priority::Control,
+        Activity::Kernel { kind: TaskKind::Copy, flops: 0.0, bytes },
+        &(),
+    );
+    recording.wait(0);
+}
+
 impl Call {
     /// Joins `len` items of each rank, one by one and over a fixed tree. `join` is associative. The
     /// messages get their numbers now, so the body may go on before it awaits the value.
@@ -104,8 +115,7 @@ impl Call {
         let (from_children, to_children): (Vec<_>, Vec<_>) = children.map(link).unzip();
         let (parent, call, (known, value)) = (parent.map(link), self.clone(), oneshot::channel());
         self.spawn_future(Priority::Control, async move {
-            let failed = || call.is_doomed() || call.state.inputs.iter().any(Outcome::is_doomed);
-            let mut all = mine.await.filter(|_| !failed());
+            let mut all = mine.await.filter(|_| !call.knows_of_a_failure());
             for child in from_children {
                 all = all.zip(decode(child.bytes().await)).map(|(mine, theirs)| {
                     mine.into_iter().zip(theirs).map(|(mine, theirs)| join(mine, theirs)).collect()
@@ -134,13 +144,7 @@ impl Call {
         let (parent, children) = (tree.parent(), tree.children());
         let (children, bytes) = (Vec::from_iter(children), size_of_val(&*assumed) + 1);
         // Encoding, decoding and joining each pass over the items twice.
-        let handle = |messages: usize| {
-            let copy =
-                Activity::Kernel { kind: TaskKind::Copy, flops: 0.0, bytes: 4 * messages * bytes };
-            recording.wait(0);
-            recording.task(Priority::Control, copy, &());
-            recording.wait(0);
-        };
+        let handle = |messages: usize| pass_over(recording, 4 * messages * bytes);
         children.iter().for_each(|&child| recording.message(Direction::Receive, child, bytes));
         handle(children.len() + 1);
         for direction in [Direction::Send, Direction::Receive] {
@@ -178,33 +182,63 @@ impl Call {
 
     /// Has all workers of all ranks compute `width` numbers for each of `count` items, `piece` items
     /// to a task. A dry run takes the numbers to be as `assumed` gives them, from its share of deflation.
-    pub fn share_out(
+    pub async fn share_out(
         &self,
         (count, piece): (usize, usize),
         (width, flops_each): (usize, f64),
         work: impl Fn(usize, &mut [f64], &Kernels) -> Result<()> + Send + Sync + 'static,
         assumed: impl Fn(usize, &mut [f64], f64),
-    ) -> Value<Vec<f64>> {
-        let (work, tally) = (Arc::new(work), Tally::new(vec![0.0; count * width]));
-        let kind =
-            Work { flops: flops_each * piece as f64, ..TaskKind::Secular.at(Critical).as_check() };
-        for first in (self.rank() * piece..count).step_by(piece * self.ranks()) {
-            let (work, share) = (Arc::clone(&work), tally.share());
-            self.compute(kind, (), move |(), kernels| {
-                let mut found = vec![0.0; piece.min(count - first) * width];
-                (first..)
-                    .zip(found.chunks_mut(width))
-                    .try_for_each(|(item, found)| work(item, found, kernels))?;
-                share.add(|all| all[first * width..][..found.len()].copy_from_slice(&found));
-                Ok(())
-            });
+    ) -> Option<Vec<f64>> {
+        // A rank's numbers end with a 1, unless it knows of a failure.
+        let (round, size) = (piece * self.ranks(), piece * width);
+        let (work, len) = (Arc::new(work), count.div_ceil(round) * size + 1);
+        let tally = Tally::new([vec![0.0; len - 1], vec![1.0]].concat());
+        let kind = TaskKind::Secular.at(Critical).as_check();
+        for first in (self.rank() * piece..count).step_by(round) {
+            let (work, share, items) = (Arc::clone(&work), tally.share(), piece.min(count - first));
+            self.compute(
+                Work { flops: flops_each * items as f64, ..kind },
+                (),
+                move |(), kernels| {
+                    let mut found = vec![0.0; items * width];
+                    (first..)
+                        .zip(found.chunks_mut(width))
+                        .try_for_each(|(item, found)| work(item, found, kernels))?;
+                    share.add(|mine| {
+                        mine[first / round * size..][..found.len()].copy_from_slice(&found)
+                    });
+                    Ok(())
+                },
+            );
         }
-        let Some(recording) = self.recording() else { return self.sum(count * width, tally) };
-        let mut all = vec![0.0; count * width];
-        all.chunks_mut(width)
-            .enumerate()
-            .for_each(|(item, found)| assumed(item, found, recording.deflation));
-        self.assume(recording, all)
+        self.recording().inspect(|recording| recording.wait(0));
+        let mine = tally
+            .result()
+            .await
+            .filter(|_| !self.knows_of_a_failure())
+            .unwrap_or_else(|| vec![0.0; len]);
+        let gathered = self.pipeline().all_gather(bytemuck::cast_slice(&mine).to_vec()).await;
+        let (gathered, mut all): (Vec<f64>, _) =
+            (bytemuck::pod_collect_to_vec(&gathered), vec![0.0; count * width]);
+        if let Some(recording) = self.recording() {
+            all.chunks_mut(width)
+                .enumerate()
+                .for_each(|(item, found)| assumed(item, found, recording.deflation));
+            pass_over(recording, 8 * size_of_val(&*all));
+        } else if gathered.chunks(len).all(|theirs| theirs[len - 1] == 1.0) {
+            for (k, found) in all.chunks_mut(size).enumerate() {
+                let (rank, slot) = (k % self.ranks(), k / self.ranks());
+                found.copy_from_slice(&gathered[rank * len + slot * size..][..found.len()]);
+            }
+        } else {
+            self.doom();
+            return None;
+        }
+        Some(all)
+    }
+
+    fn knows_of_a_failure(&self) -> bool {
+        self.is_doomed() || self.state.inputs.iter().any(Outcome::is_doomed)
     }
 
     /// Shows rank 0 the bytes of each rank in turn, so that it never holds them all.

@@ -206,7 +206,7 @@ impl Recording {
     }
 }
 
-/// Only votes and closings come here. They hear zeros, which leave this rank's own words standing.
+/// Only a pipeline's own collectives come here. They hear zeros, which leave this rank's own words standing.
 impl Transport for Recording {
     fn place(&self) -> (usize, usize) {
         self.place

@@ -12,7 +12,8 @@ constexpr int CHASE_WIDTH = 64;
 struct Chase {
     // A row of reflectors for each sweep, and below those each column from the diagonal down.
     Block<T> band;
-    Index width, first;
+    // The first of those columns, and then the leg.
+    Index origin, order, width, first, start, end, skew;
     // The tickets, and then the steps that each sweep has done. They start at 0.
     Word* counters;
 };
@@ -50,15 +51,24 @@ struct Shares {
 KERNEL(chase, Chase) {
     __shared__ Shares b_times, d_times;
     __shared__ Wide mirrored[CHASE_WIDTH];
-    const Index number = take_ticket(a.counters), sweep = a.first + number, order = a.band.cols;
+    const Index number = take_ticket(a.counters), sweep = a.first + number, order = a.order;
     Word* const done = a.counters + 1 + number;
     const int width = a.width, left = 8 * warp();
-    // With this stride, rows and columns are those of the whole matrix.
-    const Block<T> matrix = {&a.band(gridDim.x, 0), order, order, a.band.stride - 1};
+    // With these, rows and columns are those of the whole matrix.
+    const Block<T> notes = {&a.band(0, -a.origin), gridDim.x, order, a.band.stride};
+    const Block<T> matrix = {&notes(gridDim.x, 0), order, order, a.band.stride - 1};
 
     Wide before[8] = {}, tau_before = wide(0);
-    Word step = 0, ahead = number == 0 ? FINISHED : 0;
-    for (Index f = sweep + 1; f < order; f += width, step++) {
+    Word step = (most(a.start - number * a.skew - sweep - 1, 0) + width - 1) / width, ahead = number == 0 ? FINISHED : 0;
+    const Index start = sweep + 1 + step * width, end = least(a.end - number * a.skew, order);
+    // Earlier launches have made the steps before. The next sweep needs none that this one leaves to later ones.
+    if (thread_number() == 0) raise_by(done, start < end ? step : FINISHED);
+    if (step > 0 && start < end) {
+        tau_before = wide(notes(number, start - width));
+        UNROLLED (int c = 0; c < 8; c++)
+            if (left + c < width) before[c] = left + c == 0 ? wide(1) : wide(notes(number, start - width + left + c));
+    }
+    for (Index f = start; f < end; f += width, step++) {
         if (thread_number() == 0 && ahead < step + 2) ahead = await(done - 1, step + 2);
         __syncthreads();
 
@@ -131,8 +141,8 @@ KERNEL(chase, Chase) {
                 if (in_d(r, c)) store(d_start[LANES * r + c * matrix.stride], on_diagonal(r, c) ? wide(real(entry)) : entry);
             }
         __syncthreads();
-        if (thread_number() == 0) raise_by(done, f + width < order ? 1 : FINISHED);
+        if (thread_number() == 0) raise_by(done, f + width < end ? 1 : FINISHED);
         UNROLLED (int r = 0; r < 2; r++)
-            if (warp() == WARPS - 1 && row(r) < rows) store(a.band(number, f + row(r)), row(r) == 0 ? h.tau : v.at[r]);
+            if (warp() == WARPS - 1 && row(r) < rows) store(notes(number, f + row(r)), row(r) == 0 ? h.tau : v.at[r]);
     }
 }

@@ -20,8 +20,8 @@ impl Plan {
                 products::stairs(kind, (a, within, b), (adds, c), workspace)
             }
             Routine::Geqrt { a, t } => reflectors::geqrt(kind, (a, t), limits, workspace),
-            Routine::Chase { band, width, first } => {
-                reflectors::chase(kind, band, (width, first), workspace)
+            Routine::Chase { band, left, ref leg } => {
+                reflectors::chase(kind, (band, left), leg, workspace)
             }
             Routine::Sweeps { noted, vectors, width, positions } => {
                 reflectors::sweeps(kind, (noted, vectors), (width, positions), workspace)

@@ -1,5 +1,7 @@
 //! The launches that make Householder reflectors, and apply them.
 
+use dlaf_block::Leg;
+
 use super::entrywise::clearing;
 use super::launch::{Launch, Limits, Plan, Program, WARPS, fields, parts};
 use crate::driver::Raw;
@@ -28,11 +30,12 @@ pub fn geqrt(kind: Kind, (a, t): (Raw, Raw), limits: Limits, workspace: usize) -
     }
 }
 
-pub fn chase(kind: Kind, band: Raw, (width, first): (usize, usize), workspace: usize) -> Plan {
-    let sweeps = band.rows - 2 * width;
+pub fn chase(kind: Kind, (band, left): (Raw, usize), leg: &Leg, workspace: usize) -> Plan {
+    let &Leg { order, width, first, ref rows, skew } = leg;
+    let (sweeps, rest) =
+        (band.rows - 2 * width, [left, order, width, first, rows.start, rows.end, skew, workspace]);
     let (clear, workspace_bytes) = counters(kind, workspace, 1 + sweeps);
-    let chase =
-        Launch::new((Program::Chase, "chase"), kind, &[&fields(band), &[width, first, workspace]]);
+    let chase = Launch::new((Program::Chase, "chase"), kind, &[&fields(band), &rest]);
     Plan { launches: vec![clear, chase.in_blocks(sweeps)], workspace_bytes }
 }
 

@@ -8,30 +8,26 @@ use crate::tuning::is_too_fine;
 /// A multiple of the sides of every register block in `f64`.
 const REGISTER_BLOCKS: usize = 24;
 
+/// Those that have no comment are as in [`Tuning`](crate::tuning::Tuning).
 pub(super) struct Sizes {
-    /// The columns of a bulge-chasing task: enough to outweigh its cost, and few enough to stay in
-    /// the L2 cache.
+    pub shared_chase: usize,
     pub chase_columns: usize,
-    /// The fewest such tasks in a row that one of a few ranks does. Handing the band on to the next rank
-    /// costs about as much as several of them.
-    pub chase_tasks: usize,
-    /// The largest tridiagonal matrix that is not divided.
+    pub chase_groups: usize,
     pub leaf: usize,
-    /// The sweeps that go over the eigenvectors in one step.
     pub sweeps: usize,
     /// The eigenvectors that a single rank takes through that stage at a time need not be fewer than this.
     pub pass_bytes: usize,
     /// How much a row that crosses between ranks there counts, beside a reflector's entry.
     pub halo_cost: f64,
-    /// The most reflectors of the band reduction that are applied as one.
     pub reflectors: usize,
 }
 
 pub(super) fn sizes(call: &Call) -> Sizes {
     match call.grain() {
         Grain::Coarse => Sizes {
-            chase_columns: 512,
-            chase_tasks: 6,
+            shared_chase: call.tuning().shared_chase,
+            chase_columns: call.tuning().chase_columns,
+            chase_groups: call.tuning().chase_groups,
             leaf: call.tuning().leaf,
             sweeps: call.tuning().sweeps,
             pass_bytes: 32 << 20,
@@ -39,8 +35,9 @@ pub(super) fn sizes(call: &Call) -> Sizes {
             reflectors: call.tuning().reflectors,
         },
         fine => Sizes {
+            shared_chase: 0,
             chase_columns: 8,
-            chase_tasks: 1,
+            chase_groups: 1,
             leaf: 3,
             sweeps: 6,
             pass_bytes: 1000,

@@ -23,6 +23,9 @@ use crate::task::{TaskKind, Work};
 use crate::view::{Multiplicand, Spread, View};
 use crate::{Error, ScalarType};
 
+/// So many sweeps of bulge chasing run at once on a large GPU, each on a processor of its own.
+const RESIDENT_SWEEPS: usize = 128;
+
 pub(super) struct Gpu;
 
 impl Backend for Gpu {
@@ -168,15 +171,32 @@ impl Backend for Gpu {
         call.gemm(Bulk, (1.0, (&v, true), (&z, false)), (1.0, &sums));
     }
 
-    fn band(&self, (order, width): (usize, usize), (_, sweeps): (usize, usize)) -> Option<Band> {
-        Some(Band::whole(order, width, sweeps)).filter(|band| band.width <= WIDEST)
+    fn band(
+        &self,
+        (order, width): (usize, usize),
+        (columns, sweeps): (usize, usize),
+        share: bool,
+    ) -> Option<Band> {
+        let band = match share {
+            true => Band::whole(order, width, sweeps.min(RESIDENT_SWEEPS)).in_chunks_of(columns),
+            false => Band::whole(order, width, sweeps),
+        };
+        Some(band).filter(|band| band.width <= WIDEST)
     }
 
-    fn chase(&self, call: &Call, band: Band, (first, _): (usize, usize), chunks: &[Tile]) {
-        let sizes = [band.sweeps, band.order - first, band.width];
-        let op = Routine::Chase { band: chunks[0].clone(), width: band.width, first };
-        let work = TaskKind::Chase.at(Critical).product(call.scalar(), 6.0, sizes);
-        call.launch(work.in_steps(2 * band.sweeps + (band.order - first) / band.width), op);
+    fn chase(&self, call: &Call, band: Band, (first, task): (usize, usize), chunks: &[Tile]) {
+        let beside =
+            |left: Tile, right: Tile| left.t().above(right.t()).expect("they are adjacent").t();
+        let all = chunks.iter().cloned().reduce(beside).expect("it takes some");
+        let left =
+            band.chunks_for(first, task).map_or(0, |taken| band.columns_of(taken.start).start);
+        let leg = band.leg(first, task);
+        // Each sweep starts two steps after the one before, unless it is that far behind already.
+        let lags = if band.reach() == 0 { 2 * band.sweeps } else { 0 };
+        let steps = lags + leg.rows.len().min(band.order - first) / band.width;
+        let work =
+            TaskKind::Chase.at(Critical).product(call.scalar(), 6.0, band.sizes_of((first, task)));
+        call.launch(work.in_steps(steps), Routine::Chase { band: all, left, leg });
     }
 
     fn coefficients(&self, call: &Call, sources: &Arc<[Source]>, targets: &Arc<[Target]>) -> Tile {

@@ -168,13 +168,18 @@ impl Backend for Host {
         products::add_adjoint_product(call, v, z, sums);
     }
 
-    fn band(&self, (order, width): (usize, usize), (columns, _): (usize, usize)) -> Option<Band> {
+    fn band(
+        &self,
+        (order, width): (usize, usize),
+        (columns, _): (usize, usize),
+        _: bool,
+    ) -> Option<Band> {
         Some(Band::new(order, width, columns))
     }
 
     fn chase(&self, call: &Call, band: Band, first_and_task: (usize, usize), chunks: &[Tile]) {
         let accesses: Vec<_> = chunks.iter().map(Tile::write).collect();
-        let (scalar, sizes) = (call.scalar(), [band.sweeps, band.chunk_dim().1, band.width]);
+        let (scalar, sizes) = (call.scalar(), band.sizes_of(first_and_task));
         let work = TaskKind::Chase.at(Bulk).product(scalar, 6.0, sizes);
         call.compute(work, accesses, move |chunks, kernels| {
             typed!(scalar, T => {

@@ -48,20 +48,30 @@ pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
     let (order, at_once) = (z.rows.len(), sizes(call).sweeps);
     let (band, all) = (Band::new(order, band, 1).width, order.saturating_sub(1));
     let (halo, groups) = (at_once + band, all.div_ceil(at_once));
-    for z in passes(call, z) {
-        let strips = Strips::new(call, &z, process_rows(call, z.dim(), halo), halo);
-        strips.load(call, &z).await;
-        for front in Wavefront::all(groups, strips.rows.spans().count()) {
+    let mut passes = passes(call, z).into_iter().peekable();
+    while let Some(z) = passes.next() {
+        let mut strips = Strips::new(call, &z, process_rows(call, z.dim(), halo), halo);
+        let (rows, mut kept) = (strips.rows, order);
+        // A block of rows waits for the next to hand back its halo.
+        for front in Wavefront::all(groups, rows.spans().count(), 2) {
             if front.comes_after(1) {
                 call.next_step().await;
             }
-            for block in strips.rows.spans() {
-                let Some(group) = front.group_at(block.tile) else { continue };
-                let first = (groups - 1 - group) * at_once;
+            for group in front.under_way() {
+                let (block, first) =
+                    (rows.span(front.station_of(group)), (groups - 1 - group) * at_once);
                 let position = |row: usize| row.saturating_sub(first + 1).div_ceil(band);
-                let sweeps = first..all.min(first + at_once);
-                let positions = position(block.start)..position(block.end);
-                strips.apply(call, block, &Sweeps { order, band, sweeps, positions }, &noted);
+                let (sweeps, positions) =
+                    (first..all.min(first + at_once), position(block.start)..position(block.end));
+                if !positions.is_empty() {
+                    strips.load_from(call, block, &z).await;
+                    strips.apply(call, block, &Sweeps { order, band, sweeps, positions }, &noted);
+                }
+                // The reflectors give up their memory while the strips take theirs.
+                if block.end == order && passes.peek().is_none() {
+                    let used = first.next_multiple_of(noted.cols.block).min(kept);
+                    noted.in_cols(used..std::mem::replace(&mut kept, used)).release();
+                }
             }
         }
         strips.store(call, &z).await;
@@ -69,7 +79,7 @@ pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
 }
 
 /// The columns that are done together. A single rank takes half of them at a time, so that their copy
-/// is smaller. Several would have to send the reflectors twice for that.
+/// is smallest. Several would have to send the reflectors twice for that.
 fn passes(call: &Call, z: &View) -> Vec<View> {
     let (order, count) = z.dim();
     let is_large = order * count * call.scalar().bytes() > sizes(call).pass_bytes;

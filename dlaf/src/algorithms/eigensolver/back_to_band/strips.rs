@@ -2,7 +2,8 @@
 //!
 //! Each process column has some whole columns. The rows are cut into a few tall blocks, and
 //! each has room below it for a *halo*: the first rows of the next block, into which its last
-//! reflectors reach. With one process row there is one block, and no halo ever moves.
+//! reflectors reach. A single rank has one block, and no halo. The last sweeps touch only the last rows, so
+//! a block is copied in when it is first needed.
 
 use std::ops::Range;
 
@@ -12,9 +13,12 @@ use crate::call::Call;
 use crate::matrix::{Axis, Span, Tile};
 use crate::ops::{View, copy};
 
-/// The blocks of rows that each of several process rows has. The last rows meet most sweeps, and a block
+/// The blocks of rows that each process row has. The last rows meet most sweeps, and a block
 /// waits while its neighbour works, so fewer would leave the ranks idle.
 pub(super) const BLOCKS_EACH: usize = 4;
+
+/// Reflectors of more than this go out in pieces, each from another rank.
+const PIECE_BYTES: usize = 1 << 20;
 
 /// A few rows: a plain temporary in the same distribution, and each piece of it beside its strips.
 type Chunk = (Range<usize>, View, Vec<(Tile, Tile)>);
@@ -26,6 +30,8 @@ pub(super) struct Strips {
     pieces: Vec<Range<usize>>,
     /// The tiles of each of this rank's blocks of rows.
     tiles: Vec<Vec<Tile>>,
+    /// The first of the blocks that have been loaded.
+    loaded: usize,
 }
 
 impl Strips {
@@ -33,7 +39,7 @@ impl Strips {
     pub fn new(call: &Call, z: &View, process_rows: usize, halo: usize) -> Self {
         let ((n, count), (down, across)) = (z.dim(), call.lines(process_rows));
         let height =
-            if process_rows == 1 { n } else { n.div_ceil(BLOCKS_EACH * process_rows).max(halo) };
+            if call.ranks() == 1 { n } else { n.div_ceil(BLOCKS_EACH * process_rows).max(halo) };
         let rows = Axis::cyclic(n, height, 0, down);
         // Columns that are shared out evenly enough stay where they are.
         let even = count.div_ceil(across.len);
@@ -48,78 +54,103 @@ impl Strips {
             let height = i.len() + halo.min(n - i.end);
             pieces.iter().map(|piece| call.backend().strips(call, (height, piece.len()))).collect()
         };
-        Self { rows, cols, tiles: rows.local().map(block).collect(), pieces }
+        Self {
+            rows,
+            cols,
+            tiles: rows.local().map(block).collect(),
+            pieces,
+            loaded: rows.spans().count(),
+        }
     }
 
     fn tiles_of(&self, block: Span) -> &[Tile] {
         self.rows.slot(block.tile).map_or(&[], |slot| &self.tiles[slot])
     }
 
-    fn chunks(&self, call: &Call) -> impl Iterator<Item = Chunk> {
-        let height = (call.tuning().strip_bytes
-            / call.scalar().bytes()
-            / self.cols.len().div_ceil(self.cols.line.len))
-        .max(32);
-        let cut = move |block: Span| {
-            block.range().step_by(height).map(move |top| (block, top..block.end.min(top + height)))
+    /// Some rows of a block.
+    fn chunk(&self, call: &Call, block: Span, rows: Range<usize>) -> Chunk {
+        let tiles = self.tiles_of(block);
+        let all = tiles.first().map(|_| call.temporary((rows.len(), self.cols.local_len())));
+        let pair = |(piece, strips): (&Range<usize>, &Tile)| {
+            let plain = all.clone().expect("it lies where the strips do").cols(piece.clone());
+            (plain, rows_of(call, strips, rows.start - block.start..rows.end - block.start))
         };
-        self.rows.spans().flat_map(cut).map(move |(block, rows)| {
-            let is_here = !self.tiles_of(block).is_empty();
-            let all = is_here.then(|| call.temporary((rows.len(), self.cols.local_len())));
-            let pair = |(piece, strips): (&Range<usize>, &Tile)| {
-                let plain = all.clone().expect("it lies where the strips do").cols(piece.clone());
-                (plain, rows_of(call, strips, rows.start - block.start..rows.end - block.start))
-            };
-            let pairs = self.pieces.iter().zip(self.tiles_of(block)).map(pair).collect();
-            (rows.clone(), View::over(self.rows.part(rows), self.cols, all), pairs)
-        })
+        let pairs = self.pieces.iter().zip(tiles).map(pair).collect();
+        (rows.clone(), View::over(self.rows.part(rows), self.cols, all), pairs)
     }
 
-    pub async fn load(&self, call: &Call, from: &View) {
-        for (rows, plain, pairs) in self.chunks(call) {
-            call.next_step().await;
-            copy(call, &from.in_rows(rows), &plain);
+    /// Goes through some blocks, with a few rows for each process row in a step.
+    async fn each_chunk(&self, call: &Call, blocks: Range<usize>, mut visit: impl FnMut(Chunk)) {
+        let (ranks, columns) = (self.rows.line.len, self.cols.len().div_ceil(self.cols.line.len));
+        let height = (call.tuning().strip_bytes / call.scalar().bytes() / columns).max(32);
+        for first in blocks.clone().step_by(ranks) {
+            for top in (0..self.rows.block).step_by(height) {
+                call.next_step().await;
+                for block in (first..blocks.end.min(first + ranks)).map(|tile| self.rows.span(tile))
+                {
+                    let rows = block.start + top..block.end.min(block.start + top + height);
+                    (!rows.is_empty()).then(|| visit(self.chunk(call, block, rows)));
+                }
+            }
+        }
+    }
+
+    /// Sees to it that a block and all below it have been loaded.
+    pub async fn load_from(&mut self, call: &Call, block: Span, z: &View) {
+        let first = (block.tile - block.tile % self.rows.line.len).min(self.loaded);
+        let blocks = first..std::mem::replace(&mut self.loaded, first);
+        self.each_chunk(call, blocks, |(rows, plain, pairs)| {
+            copy(call, &z.in_rows(rows), &plain);
             pairs
                 .iter()
                 .for_each(|(plain, strips)| call.backend().copy_to_strips(call, plain, strips));
-        }
+        })
+        .await;
     }
 
-    pub async fn store(self, call: &Call, to: &View) {
-        for (rows, plain, pairs) in self.chunks(call) {
-            call.next_step().await;
+    pub async fn store(self, call: &Call, z: &View) {
+        self.each_chunk(call, self.loaded..self.rows.spans().count(), |(rows, plain, pairs)| {
             pairs
                 .iter()
                 .for_each(|(plain, strips)| call.backend().copy_from_strips(call, strips, plain));
-            copy(call, &plain, &to.in_rows(rows));
-        }
+            copy(call, &plain, &z.in_rows(rows));
+        })
+        .await;
+    }
+
+    /// Gives the process row of a block all of a part of the reflectors.
+    fn spread(&self, call: &Call, block: Span, part: &View) -> Option<Tile> {
+        let ((height, count), line) = (part.dim(), self.cols.line);
+        let pieces = (height * count * call.scalar().bytes() / PIECE_BYTES).clamp(1, line.len);
+        // With one process row, the reflectors lie where they start from.
+        let turn = part.cols.tile_of(part.cols.start) + block.tile * (self.rows.line.len - 1);
+        let rows = part.rows.in_one_tile(self.rows.line, self.rows.owner(block.tile));
+        let pieces = View::temporary(
+            call,
+            rows,
+            Axis::cyclic(count, count.div_ceil(pieces), turn % line.len, line),
+        );
+        copy(call, part, &pieces);
+        let all = pieces.spread_along_rows(call);
+        (!self.tiles_of(block).is_empty()).then(|| all.piece(call, 0..height))
     }
 
     /// Applies sweeps that start in a block of rows. `noted` has their reflectors by columns.
     pub fn apply(&self, call: &Call, block: Span, sweeps: &Sweeps, noted: &View) {
-        if sweeps.positions.is_empty() {
-            return;
-        }
-        let (rows, owner) = (sweeps.rows(), self.rows.owner(block.tile));
-        let window = self.rows.part(rows.clone()).in_one_tile(self.rows.line, owner);
-        let window = View::from_tiles(window, self.cols, |_, _| None);
-        let noted = noted.part(rows.clone(), sweeps.sweeps.clone()).beside(call, &window);
+        let rows = sweeps.rows();
+        let noted = self.spread(call, block, &noted.part(rows.clone(), sweeps.sweeps.clone()));
 
         let halo = block.end..rows.end.max(block.end);
         self.move_rows(call, &halo, (block.tile + 1, block.tile));
         let part = |strips| rows_of(call, strips, rows.start - block.start..rows.end - block.start);
-        if let (Some(noted), strips @ [_, ..]) = (noted.only_tile(), self.tiles_of(block)) {
-            call.backend().apply_sweeps(
-                call,
-                sweeps,
-                &noted,
-                &strips.iter().map(part).collect::<Vec<_>>(),
-            );
+        if let Some(noted) = noted {
+            let strips: Vec<_> = self.tiles_of(block).iter().map(part).collect();
+            call.backend().apply_sweeps(call, sweeps, &noted, &strips);
         }
         self.move_rows(call, &halo, (block.tile, block.tile + 1));
     }
 
-    /// Copies rows between the tiles of two neighbouring blocks, which are on different ranks.
+    /// Copies rows between the tiles of two neighbouring blocks.
     fn move_rows(&self, call: &Call, rows: &Range<usize>, (from, to): (usize, usize)) {
         if rows.is_empty() {
             return;
@@ -130,6 +161,10 @@ impl Strips {
             };
             self.tiles_of(block).iter().map(part)
         };
+        if self.rows.line.len == 1 {
+            let pairs = parts(self.rows.span(from)).zip(parts(self.rows.span(to)));
+            return pairs.for_each(|(from, to)| call.copy(&from, &to));
+        }
         let rank = |tile| self.rows.line.rank_at(self.rows.owner(tile));
         parts(self.rows.span(from)).for_each(|part| call.send(&part, [rank(to)]));
         parts(self.rows.span(to))

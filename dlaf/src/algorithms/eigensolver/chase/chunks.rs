@@ -1,7 +1,7 @@
 //! A band in chunks of columns, for bulge chasing.
 //!
-//! Task t works on chunks t − 1 and t. Each rank has a stretch of the tasks, and the first chunk of each
-//! of them. So the last task of a stretch borrows a chunk from the next.
+//! The ranks take turns at *runs* of groups of sweeps, and the band streams from each to the next. So a chunk
+//! crosses between ranks once for a whole run, and never comes back to be waited for.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,8 +12,8 @@ use crate::Scalar;
 use crate::algorithms::eigensolver::tuning::sizes;
 use crate::algorithms::eigensolver::wavefront::Wavefront;
 use crate::call::{Call, Tally};
-use crate::matrix::Tile;
-use crate::ops::{Multiplicand, Scaling, View, copy};
+use crate::matrix::{Axis, Holder, Tile};
+use crate::ops::{Diagonals, Multiplicand, Scaling, View, copy};
 use crate::scalar::typed;
 use crate::task::TaskKind;
 use crate::task::Urgency::Critical;
@@ -24,37 +24,50 @@ const GATHERED_COLUMNS: usize = 128;
 /// The band in chunks. Every rank knows where each is, and has the tiles of its own.
 pub(super) struct Chunks {
     band: Band,
-    stretches: usize,
+    groups: usize,
+    /// The groups in a run, and the ranks that take turns.
+    run: usize,
     ranks: usize,
     tiles: BTreeMap<usize, Tile>,
-    /// The tasks that this rank does, or lends a chunk to.
-    tasks: Vec<usize>,
+    /// A place for each chunk, if the device joins them.
+    room: Option<View>,
 }
 
 impl Chunks {
-    pub fn new(call: &Call, band: Band) -> Self {
-        let (count, ranks, tasks) = (band.chunks(), call.ranks(), sizes(call).chase_tasks);
-        // Later stretches have more work, so each rank gets an early and a late one if it can. With ranks
-        // to spare, shorter stretches are worth their messages.
-        let stretches =
-            (count / tasks).clamp(1, 2 * ranks).max((count / tasks.div_ceil(2)).min(ranks / 2));
-        let mut chunks = Self { band, stretches, ranks, tiles: BTreeMap::new(), tasks: Vec::new() };
-        let is_mine = |task: usize| task <= count && chunks.rank_for(task) == call.rank();
-        let tiles = (0..count)
-            .filter(|&chunk| is_mine(chunk + 1))
-            .map(|chunk| (chunk, call.zeros(band.chunk_dim())));
-        let tasks = (0..=count).filter(|&task| is_mine(task) || is_mine(task + 1));
-        (chunks.tiles, chunks.tasks) = (tiles.collect(), tasks.collect());
-        chunks
+    /// They start as zeros on rank 0.
+    pub fn new(call: &Call, band: Band, is_shared: bool) -> Self {
+        let groups = band.order.saturating_sub(1).next_multiple_of(band.notes) / band.sweeps;
+        // While half of the band is left, each rank still has a run under way.
+        let under_way = band.tasks() / (band.reach() + 1);
+        let run = (under_way / (2 * call.ranks())).max(sizes(call).chase_groups);
+        let ranks = if is_shared { call.ranks().min(under_way / run + 2) } else { 1 };
+
+        let ((rows, cols), line) = (band.chunk_dim(), call.lines(1).0);
+        let axes = (
+            Axis::uncut(rows, Holder::All, line),
+            Axis::cyclic(band.chunks() * cols, cols, 0, line),
+        );
+        let room = View::temporary(call, axes.0, axes.1);
+        let tiles: BTreeMap<_, _> =
+            room.tiles().filter(|_| call.rank() == 0).map(|(_, j, tile)| (j.tile, tile)).collect();
+        tiles.values().for_each(|tile| call.fill(0.0, tile, Diagonals::ALL));
+        Self { band, groups, run, ranks, tiles, room: room.joined().and(Some(room)) }
     }
 
-    fn rank_for(&self, task: usize) -> usize {
-        let stretch = task * self.stretches / (self.band.chunks() + 1);
-        if stretch < self.ranks { stretch } else { 2 * self.ranks - 1 - stretch }
+    /// Their stations are the band's tasks.
+    pub fn wavefronts(&self) -> impl Iterator<Item = Wavefront> + use<> {
+        Wavefront::all(self.groups, self.band.tasks(), self.band.reach() + 1)
     }
 
-    fn keeper_of(&self, chunk: usize) -> usize {
-        self.rank_for(chunk + 1)
+    /// Where a chunk is when a group comes by. It stays with the last that has any use for it.
+    fn rank_for(&self, chunk: usize, group: usize) -> usize {
+        let last = (self.band.columns_of(chunk).end - 1) / self.band.sweeps;
+        group.min(last).min(self.groups - 1) / self.run % self.ranks
+    }
+
+    /// The chunk that a group is just done with.
+    fn left_by(&self, front: Wavefront, group: usize) -> Option<usize> {
+        front.station_of(group).checked_sub(self.band.reach())
     }
 
     pub fn load(&self, call: &Call, chunk: usize, a: &Multiplicand, Scaling(factor): Scaling) {
@@ -64,8 +77,7 @@ impl Chunks {
             let cols = first..columns.end.min(first + most);
             let rows = first..order.min(cols.end + width);
             let rectangle = || call.on_host().temporary((rows.len(), cols.len()));
-            let gathered =
-                View::on_rank(call, self.keeper_of(chunk), (rows.clone(), cols.clone()), rectangle);
+            let gathered = View::on_rank(call, 0, (rows.clone(), cols.clone()), rectangle);
             copy(call, &a.view.part(rows, cols), &gathered);
             let Some((from, to)) = gathered.only_tile().zip(self.tiles.get(&chunk).cloned()) else {
                 continue;
@@ -78,38 +90,59 @@ impl Chunks {
         }
     }
 
-    /// This rank's part of a wavefront, whose stations are the tasks.
-    pub fn chase(&mut self, call: &Call, front: Wavefront) {
-        let (band, dim) = (self.band, self.band.chunk_dim());
-        for &task in &self.tasks {
-            let first = front.group_at(task).map(|group| group * band.sweeps);
-            let Some(first) = first.filter(|&first| band.has_steps(first, task)) else { continue };
-            let worker = self.rank_for(task);
-            if worker != call.rank() {
-                call.send(&self.tiles[&task], [worker]);
-                self.tiles.insert(task, call.receive(dim, worker));
-                continue;
+    /// This rank's tasks in a wavefront.
+    pub fn chase(&self, call: &Call, front: Wavefront) {
+        let (band, Range { start, end }) = (self.band, front.under_way());
+        let runs = (start / self.run..end.div_ceil(self.run))
+            .filter(|run| run % self.ranks == call.rank());
+        for group in runs.flat_map(|run| start.max(run * self.run)..end.min((run + 1) * self.run)) {
+            let (first, task) = (group * band.sweeps, front.station_of(group));
+            if let Some(taken) = band.chunks_for(first, task) {
+                let chunks: Vec<_> = taken.map(|chunk| self.tiles[&chunk].clone()).collect();
+                call.backend().chase(call, band, (first, task), &chunks);
             }
-            let lender =
-                (task < band.chunks()).then(|| self.keeper_of(task)).filter(|&rank| rank != worker);
-            let borrowed = lender.map(|lender| call.receive(dim, lender));
-            let own = self.tiles.range(task.saturating_sub(1)..=task).map(|(_, tile)| tile);
-            let chunks: Vec<_> = own.chain(&borrowed).cloned().collect();
-            call.backend().chase(call, band, (first, task), &chunks);
-            borrowed.inspect(|chunk| call.send(chunk, lender));
         }
     }
 
-    /// Sends a chunk's reflectors of some sweeps to where they are kept, before later ones overwrite them.
-    pub fn hand_over_notes(&self, call: &Call, chunk: usize, sweeps: Range<usize>, noted: &View) {
-        let (columns, tile) = (self.band.columns_of(chunk), self.tiles.get(&chunk));
-        let rows = columns.start.max(sweeps.start + 1)..columns.end;
-        if !rows.is_empty() && (tile.is_some() || noted.cols.part(sweeps.clone()).local_len() > 0) {
-            let local = rows.start - columns.start..columns.len();
-            let notes = || tile.expect("it is here").clone().part(0..sweeps.len(), local).t();
-            let notes =
-                View::on_rank(call, self.keeper_of(chunk), (rows.clone(), sweeps.clone()), notes);
-            copy(call, &notes, &noted.part(rows, sweeps));
+    /// Sends the reflectors that fill their chunks' notes to where they are kept, before later ones come.
+    pub fn hand_over_notes(&self, call: &Call, front: Wavefront, noted: &View) {
+        let band = self.band;
+        for group in front.ends_of_runs(band.notes / band.sweeps) {
+            let Some(chunk) = self.left_by(front, group) else { continue };
+            let (end, columns) = ((group + 1) * band.sweeps, band.columns_of(chunk));
+            let (sweeps, rank) =
+                (end - band.notes..end.min(band.order - 1), self.rank_for(chunk, group));
+            let rows = columns.start.max(sweeps.start + 1)..columns.end;
+            if !rows.is_empty()
+                && (rank == call.rank() || noted.cols.part(sweeps.clone()).local_len() > 0)
+            {
+                let local = rows.start - columns.start..columns.len();
+                let notes = || self.tiles[&chunk].clone().part(0..sweeps.len(), local).t();
+                let notes = View::on_rank(call, rank, (rows.clone(), sweeps.clone()), notes);
+                copy(call, &notes, &noted.part(rows, sweeps));
+            }
+        }
+    }
+
+    /// Sends the chunks that a run is done with to the rank of the next.
+    pub fn pass_on(&mut self, call: &Call, front: Wavefront) {
+        let (height, width) = self.band.chunk_dim();
+        // A chunk with a place of its own has had its notes handed over.
+        let rows = if self.room.is_some() { self.band.notes..height } else { 0..height };
+        for group in front.ends_of_runs(self.run) {
+            let Some(chunk) = self.left_by(front, group) else { continue };
+            let [from, to] = [group, group + 1].map(|group| self.rank_for(chunk, group));
+            if from != to && from == call.rank() {
+                call.send(&self.tiles.remove(&chunk).expect("it is here").rows(rows.clone()), [to]);
+            } else if from != to && to == call.rank() {
+                let arrived = call.receive((rows.len(), width), from);
+                let place =
+                    self.room.as_ref().map(|room| room.t().panel_tile(room.cols.span(chunk)).t());
+                place
+                    .iter()
+                    .for_each(|place| call.copy(&arrived, &place.clone().rows(rows.clone())));
+                self.tiles.insert(chunk, place.unwrap_or(arrived));
+            }
         }
     }
 
@@ -119,7 +152,9 @@ impl Chunks {
         let both = Tally::new(vec![0.0; 2 * order]);
         for (chunk, tile) in self.tiles {
             let (share, columns) = (both.share(), self.band.columns_of(chunk));
-            let tile = call.on_host().here(tile.rows(self.band.notes..self.band.notes + 2));
+            let tile = call
+                .on_host()
+                .here(tile.part(self.band.notes..self.band.notes + 2, 0..columns.len()));
             call.compute(TaskKind::Copy.at(Critical), tile.read(), move |tile, _| {
                 let entry = |below: usize, j: usize| {
                     typed!(tile.scalar(), T => tile.block::<T>()[(below, j)].to_complex().re)

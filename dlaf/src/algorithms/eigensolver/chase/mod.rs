@@ -1,8 +1,8 @@
 //! The reduction of a band matrix to tridiagonal form: the second stage of the eigensolver.
 //!
 //! The band is gathered into chunks of columns, and [bulge chasing](dlaf_kernels::Band) runs over
-//! them in tasks on two neighbours each. Tasks of different sweeps overlap like a pipeline, on a
-//! rank's workers and across ranks. A GPU has the band in one chunk, and overlaps the sweeps itself.
+//! them in tasks on a few neighbours each. Tasks of different sweeps overlap like a pipeline, on a
+//! rank's workers and across ranks. A single GPU has the band in one chunk, and overlaps the sweeps itself.
 
 mod chunks;
 
@@ -14,7 +14,6 @@ use dlaf_kernels::Band;
 use self::chunks::Chunks;
 use super::tridiagonal::{Source, Tridiagonal, TwoDiagonals};
 use super::tuning::sizes;
-use super::wavefront::Wavefront;
 use crate::algorithms::reduction_to_band::declare_band;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Axis, Record, Role, Undo};
@@ -144,11 +143,21 @@ pub(super) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
     View::from_tiles(rows, cols, |i, j| Some(call.temporary((i.len(), j.len()))))
 }
 
+fn is_shared(call: &Call, order: usize) -> bool {
+    call.ranks() > 1 && order >= sizes(call).shared_chase
+}
+
 /// Where a band is chased, and how it is stored there. The host takes what a GPU does not.
 fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band) {
     let on = |call: Call| {
-        let task = (sizes(&call).chase_columns, sizes(&call).sweeps);
-        call.backend().band((order, width), task).map(|band| (call, band))
+        let (sizes, is_shared) = (sizes(&call), is_shared(&call, order));
+        // With ranks to spare, it is the length of a task that each sweep waits for.
+        let is_latency_bound =
+            is_shared && call.ranks() > 4 && 4 * call.ranks() * sizes.chase_columns >= order;
+        let columns = sizes.chase_columns / if is_latency_bound { 2 } else { 1 };
+        call.backend()
+            .band((order, width), (columns, sizes.sweeps), is_shared)
+            .map(|band| (call, band))
     };
     on(call.clone()).or_else(|| on(call.on_host())).expect("the host takes any band")
 }
@@ -163,25 +172,19 @@ pub(super) async fn reduce(
 ) -> Option<TwoDiagonals> {
     call.begin_stage("band_to_tridiag");
     let (ref call, band) = chaser(call, a.view.rows.len(), width);
-    let mut chunks = Chunks::new(call, band);
+    let mut chunks = Chunks::new(call, band, is_shared(call, band.order));
     for chunk in 0..band.chunks() {
         call.next_step().await;
         chunks.load(call, chunk, a, scaling);
     }
 
-    // The chunks have room for the reflectors of a run of groups.
-    let (sweeps, run) = (band.order.saturating_sub(1), band.notes / band.sweeps);
-    for front in Wavefront::all(sweeps.div_ceil(band.notes) * run, band.chunks() + 1) {
-        if front.comes_after(run) {
+    for front in chunks.wavefronts() {
+        if front.comes_after(band.notes / band.sweeps) {
             call.next_step().await;
         }
         chunks.chase(call, front);
-        for (task, number) in front.ends_of_runs(run, band.chunks() + 1) {
-            if let Some((chunk, noted)) = task.checked_sub(1).zip(noted) {
-                let first = number * band.notes;
-                chunks.hand_over_notes(call, chunk, first..sweeps.min(first + band.notes), noted);
-            }
-        }
+        noted.inspect(|noted| chunks.hand_over_notes(call, front, noted));
+        chunks.pass_on(call, front);
     }
     let [diagonal, off_diagonal] = chunks.tridiagonal(call, scaling).await?.map(Into::into);
     Some(TwoDiagonals { diagonal, off_diagonal })
