@@ -34,7 +34,7 @@ def kernels(programs: Path) -> tuple[dict[str, float], float]:
         for order in (3000, 5000):
             options = f"--matrix-size {order} --trace {trace.name}"
             run(0, programs / "miniapp_gen_eigensolver", options)
-            for event in json.loads(Path(trace.name).read_bytes())["traceEvents"]:
+            for event in json.loads(Path(trace.name).read_bytes()):
                 if event.get("cat") == "task":
                     kind = event["name"] if event["args"]["flops"] else ""
                     work[kind] += event["args"]["flops"] or event["args"]["bytes"]

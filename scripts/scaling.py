@@ -80,7 +80,14 @@ def check(peak: float) -> None:
                     options = ("--grid-cols", ranks, "--threads", 2 // ranks)
                     printed = simulate(machine.name, routine, order, *options)
                     found = float(printed.split()[-1].removesuffix("s"))
-                    row(name, title, order, f"{real:.3g}", f"{found:.3g}", f"{found / real - 1:+.0%}")
+                    row(
+                        name,
+                        title,
+                        order,
+                        f"{real:.3g}",
+                        f"{found:.3g}",
+                        f"{found / real - 1:+.0%}",
+                    )
 
 
 def stages(folder: Path, machine: str, side: int, order: int) -> dict[str, float]:
@@ -123,7 +130,9 @@ def curves(folder: Path, picture: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scaling.sh", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    checking = commands.add_parser("check", help="hold the simulator against real runs on two cores")
+    checking = commands.add_parser(
+        "check", help="hold the simulator against real runs on two cores"
+    )
     checking.add_argument("peak", type=float, help="a core's flops per second, such as 50e9")
     drawing = commands.add_parser("curves", help="simulate the eigensolver on growing grids")
     drawing.add_argument("folder", type=Path, help="where each simulation's report is kept")

@@ -1,6 +1,7 @@
 """Predicts one run of a miniapp on a described machine. Run it through scripts/simulate.sh."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,11 +28,16 @@ def main() -> int:
     )
     parser.add_argument("--grid-rows", metavar="P", default="1", help="default: 1")
     parser.add_argument("--grid-cols", metavar="Q", default="1", help="default: 1")
-    parser.add_argument("--backend", type=str.lower, help="mc or gpu; default: a GPU if there is one")
+    parser.add_argument(
+        "--backend", type=str.lower, help="mc or gpu; default: a GPU if there is one"
+    )
     parser.add_argument("--threads", metavar="N", type=int, help="default: the rank's cores")
     parser.add_argument("--type", default="d", type=str.lower, help="s, d, c or z; default: d")
     parser.add_argument(
-        "--percent-deflated", metavar="X", default="10", help="in each tridiagonal merge; default: 10"
+        "--percent-deflated",
+        metavar="X",
+        default="10",
+        help="in each tridiagonal merge; default: 10",
     )
     given, rest = parser.parse_known_args(sys.argv[3:])
     try:
@@ -45,7 +51,9 @@ def main() -> int:
         parser.exit(2, f"error: --backend gpu, but {given.machine} has no section [gpu]\n")
     if given.threads is not None:
         if not 1 <= given.threads <= values["rank.cores"]:
-            parser.exit(2, f"error: --threads is from 1 to a rank's {values['rank.cores']:g} cores\n")
+            parser.exit(
+                2, f"error: --threads is from 1 to a rank's {values['rank.cores']:g} cores\n"
+            )
         values["rank.cores"] = given.threads
     if given.type in ("s", "c"):
         values["rank.peak"] *= 2
@@ -63,7 +71,9 @@ def main() -> int:
         ranks = str(int(given.grid_rows) * int(given.grid_cols))
         described = [f"{key}={value}" for key, value in values.items()]
         command = [replay, "--log=root.thres:warning", folder, ranks, given.miniapp, *described]
-        return subprocess.run(command, check=False).returncode
+        # A replay spends its time on small allocations, and on finding them in memory.
+        tunables = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=60000:glibc.malloc.hugetlb=1"}
+        return subprocess.run(command, check=False, env=os.environ | tunables).returncode
 
 
 if __name__ == "__main__":

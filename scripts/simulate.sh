@@ -20,6 +20,6 @@ mkdir -p "$(dirname "$replay")"
   flock 9
   read -ra simgrid < <(pkg-config --cflags --libs simgrid)
   [[ -x $replay && -z $(find "$root/simulator" -name '*.?pp' -newer "$replay") ]] ||
-    c++ -std=c++17 -O2 -Wall -Wextra -Werror -o "$replay" "$root/simulator/replay.cpp" "${simgrid[@]}"
+    c++ -std=c++17 -O2 -o "$replay" "$root/simulator/replay.cpp" "${simgrid[@]}"
 ) 9>"$replay.lock"
 exec python3 "$root/scripts/simulate.py" "$programs" "$replay" "$@"

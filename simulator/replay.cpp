@@ -13,6 +13,7 @@
 #include <queue>
 #include <unordered_map>
 
+#include <boost/container/small_vector.hpp>
 #include <simgrid/kernel/Timer.hpp>
 #include <simgrid/s4u.hpp>
 
@@ -29,28 +30,43 @@ constexpr size_t BATCH = 16;
 // The share of a GPU that its critical stream gets beside the others.
 constexpr double CRITICAL_WEIGHT = 10;
 
+class Replay;
 struct Rank;
+struct Message;
 
 struct Task : Entry {
-    Rank* rank;
-    uint32_t number, waiting = 0;
-    uint8_t stage;
+    Rank* rank = nullptr;
+    uint32_t number = 0, waiting = 0;
+    uint8_t stage = 0;
     bool done = false;
     // Where its step counts it.
-    size_t* unfinished;
+    size_t* unfinished = nullptr;
     // When it could end if there were a core, a GPU and a link for every task.
-    double earliest;
-    std::vector<Task*> followers;
+    double earliest = 0;
+    Message* message = nullptr;
+    boost::container::small_vector<Task*, 2> followers;
+
+    explicit Task(const Entry& entry) : Entry(entry) {}
 
     bool is_on_gpu() const { return type == LAUNCH; }
 };
 
-// Something that takes a while on a worker, a stream or a link.
+// What happens when something has ended. There are far too many for each to be an allocated closure.
+struct Sequel {
+    void (*call)(Replay&, void*);
+    void* subject;
+};
+
+template <auto method, class Subject> Sequel then(Subject& subject) {
+    return {[](Replay& replay, void* subject) { (replay.*method)(*static_cast<Subject*>(subject)); }, &subject};
+}
+
+// Something that takes a while on a worker or a stream.
 struct Job {
     uint64_t order;
     Label label;
     double seconds;
-    std::function<void()> then;
+    Sequel sequel;
 
     bool operator<(const Job& other) const { return order > other.order; }
 };
@@ -61,6 +77,15 @@ struct Lane {
     s4u::Host* shared = nullptr;
     double weight = 1;
     std::priority_queue<Job> ready;
+};
+
+// Something that is taking its time, perhaps in a lane or as an activity of SimGrid's.
+struct Ongoing {
+    Report::Mark start;
+    Label label;
+    Sequel sequel;
+    Lane* lane = nullptr;
+    s4u::ActivityPtr activity = nullptr;
 };
 
 struct Step {
@@ -76,6 +101,8 @@ struct Rank {
     std::deque<Task> tasks;
     uint32_t first = 0;
     std::deque<Step> steps{1};
+    // Those that the body is adding.
+    std::vector<Entry> batch;
     // How many closed steps the body lets stay unfinished, while it waits.
     std::optional<size_t> patience;
     double earliest = 0;
@@ -89,11 +116,13 @@ struct Rank {
 struct Message {
     Task *send = nullptr, *receive = nullptr;
     int ready = 0;
+    // The next between the same ranks, while both lack an end.
+    Message* next = nullptr;
 };
 
 // Those from one rank to another match in the order in which they were built.
 struct Channel {
-    std::deque<Message*> unmatched;
+    Message *first = nullptr, *last = nullptr;
 };
 
 // A node sends one message at a time, and SimGrid shares its link among those that it receives.
@@ -108,65 +137,48 @@ class Replay {
     std::deque<Rank> ranks;
     std::vector<Node> nodes;
     std::unordered_map<uint64_t, Channel> channels;
-    std::unordered_map<const Task*, Message*> messages;
-    std::unordered_map<const s4u::Activity*, std::pair<s4u::ActivityPtr, std::function<void()>>> running;
     const uint16_t BODY = report.names.number("building the graph"), MESSAGES = report.names.number("messages"),
                    NETWORK = report.names.number("network"), NOTICE = report.names.number("polling the GPU"),
                    UPLOAD = report.names.number("gpu upload"), DOWNLOAD = report.names.number("gpu download");
 
-    // Has `then` run when something that starts now has ended, and notes that on its path.
-    auto ending(Label label, std::function<void()> then) {
-        return [this, label, start = report.mark(), then = std::move(then)] {
-            report.note(start, label);
-            then();
-        };
+    void end_after(double seconds, Ongoing* ongoing) {
+        simgrid::kernel::timer::Timer::set(s4u::Engine::get_clock() + seconds, [this, ongoing] {
+            const std::unique_ptr<Ongoing> ended(ongoing);
+            report.note(ended->start, ended->label);
+            // What this releases may be more urgent than all that waits in the lane.
+            ended->sequel.call(*this, ended->sequel.subject);
+            if (ended->lane) ended->lane->free++, dispatch(*ended->lane);
+        });
     }
 
-    void after(double seconds, Label label, std::function<void()> then) {
-        simgrid::kernel::timer::Timer::set(s4u::Engine::get_clock() + seconds, ending(label, std::move(then)));
-    }
+    void after(double seconds, Label label, Sequel sequel) { end_after(seconds, new Ongoing{report.mark(), label, sequel}); }
 
-    void after(s4u::ActivityPtr activity, Label label, std::function<void()> then) {
-        running[activity.get()] = {activity, ending(label, std::move(then))};
-        activity->vetoable_start();
-    }
-
-    void submit(Lane& lane, Job job) {
-        lane.ready.push(std::move(job));
+    void submit(Lane& lane, const Job& job) {
+        lane.ready.push(job);
         dispatch(lane);
     }
 
     void dispatch(Lane& lane) {
-        for (; lane.free > 0 && !lane.ready.empty(); lane.free--) {
-            Job job = std::move(const_cast<Job&>(lane.ready.top()));
-            lane.ready.pop();
-            // What the job releases may be more urgent than all that waits.
-            auto then = [this, &lane, then = std::move(job.then)] {
-                then();
-                lane.free++;
-                dispatch(lane);
-            };
+        for (; lane.free > 0 && !lane.ready.empty(); lane.free--, lane.ready.pop()) {
+            const Job& job = lane.ready.top();
+            auto* ongoing = new Ongoing{report.mark(), job.label, job.sequel, &lane};
             if (!lane.shared) {
-                after(job.seconds, job.label, std::move(then));
+                end_after(job.seconds, ongoing);
                 continue;
             }
             s4u::ExecPtr work = s4u::Exec::init()->set_flops_amount(job.seconds)->set_priority(lane.weight);
-            running[work.get()] = {work, ending(job.label, std::move(then))};
+            (ongoing->activity = work)->set_data(ongoing);
             work->set_host(lane.shared)->vetoable_start();
         }
     }
 
     // The body goes on until it has to wait. It runs on a worker, before all tasks.
     void build(Rank& rank) {
-        std::vector<Entry> batch;
-        while (batch.size() < BATCH && rank.graph.has_task()) batch.push_back(rank.graph.next());
-        if (!batch.empty()) {
-            const double seconds = machine.task * batch.size();
-            return submit(rank.workers, {0, {BODY, rank.stage}, seconds, [this, &rank, batch = std::move(batch)] {
-                for (const Entry& entry : batch) add(rank, entry);
-                build(rank);
-            }});
-        }
+        for (const Entry& entry : rank.batch) add(rank, entry);
+        rank.batch.clear();
+        while (rank.batch.size() < BATCH && rank.graph.has_task()) rank.batch.push_back(rank.graph.next());
+        if (!rank.batch.empty())
+            return submit(rank.workers, {0, {BODY, rank.stage}, machine.task * rank.batch.size(), then<&Replay::build>(rank)});
         rank.has_ended = rank.graph.has_ended();
         const Entry entry = rank.has_ended ? Entry{} : rank.graph.next();
         if (entry.type == STAGE) {
@@ -191,14 +203,15 @@ class Replay {
         }
         rank.patience.reset();
         // The task that has let it go is gone now, so the body does not run inside that task's end.
-        if (!rank.has_ended) after(0, {BODY, rank.stage}, [this, &rank] { build(rank); });
+        if (!rank.has_ended) after(0, {BODY, rank.stage}, then<&Replay::build>(rank));
     }
 
     void add(Rank& rank, const Entry& entry) {
-        const uint32_t number = rank.first + rank.tasks.size();
-        size_t& unfinished = rank.steps.back().unfinished;
-        Task& task = rank.tasks.emplace_back(Task{entry, &rank, number, 0, rank.stage, false, &unfinished, rank.earliest, {}});
-        unfinished++;
+        Task& task = rank.tasks.emplace_back(entry);
+        task.rank = &rank, task.number = rank.first + rank.tasks.size() - 1;
+        task.stage = rank.stage, task.earliest = rank.earliest;
+        task.unfinished = &rank.steps.back().unfinished;
+        ++*task.unfinished;
         report.count(task);
         for (uint32_t k = 0; k < entry.earlier_count; k++) {
             if (entry.earlier[k] < rank.first) continue;
@@ -213,12 +226,15 @@ class Replay {
     void match(Task& task) {
         const bool sends = task.type == SEND;
         const uint64_t own = task.rank->number, peer = task.count;
-        auto& unmatched = channels[sends ? own << 32 | peer : peer << 32 | own].unmatched;
-        Message* message = unmatched.empty() ? nullptr : unmatched.front();
-        if (message && !(sends ? message->send : message->receive)) unmatched.pop_front();
-        else unmatched.push_back(message = new Message);
-        (sends ? message->send : message->receive) = &task;
-        messages[&task] = message;
+        Channel& channel = channels[sends ? own << 32 | peer : peer << 32 | own];
+        if (channel.first && !(sends ? channel.first->send : channel.first->receive)) {
+            task.message = std::exchange(channel.first, channel.first->next);
+        } else {
+            task.message = new Message;
+            (channel.first ? channel.last->next : channel.first) = task.message;
+            channel.last = task.message;
+        }
+        (sends ? task.message->send : task.message->receive) = &task;
     }
 
     void start(Task& task) {
@@ -226,68 +242,74 @@ class Replay {
         const uint64_t order = uint64_t{task.priority} << 32 | task.number;
         const auto run = [&](Lane& lane, double seconds) {
             task.earliest += seconds;
-            submit(lane, {order, {task.name, task.stage}, seconds, [this, &task] { finish(task); }});
+            submit(lane, {order, {task.name, task.stage}, seconds, then<&Replay::finish>(task)});
         };
         const double transfer = machine.launch + task.bytes / machine.host_link;
         if (task.type == KERNEL) return run(rank.workers, machine.on_core(task));
         if (task.name == UPLOAD) return run(rank.uploads, transfer);
         if (task.name == DOWNLOAD) return run(rank.downloads, transfer);
         if (task.type == LAUNCH) return run(task.priority < 2 ? rank.critical : rank.bulk, machine.on_gpu(task));
-        Message* message = messages.extract(&task).mapped();
-        if (task.type == RECEIVE) return post(message);
-        submit(rank.workers, {order, {MESSAGES, task.stage}, machine.message, [this, message] { post(message); }});
+        if (task.type == RECEIVE) return post(*task.message);
+        submit(rank.workers, {order, {MESSAGES, task.stage}, machine.message, then<&Replay::post>(*task.message)});
     }
 
     Node& node_of(const Task* task) { return nodes[task->rank->number / machine.ranks_per_node]; }
 
     // A message moves once both its ends are ready.
-    void post(Message* message) {
-        if (++message->ready < 2) return;
-        if (message->send->bytes != message->receive->bytes) fail("the two ends of a message differ in length");
-        Node& node = node_of(message->send);
-        if (&node == &node_of(message->receive)) return arrive(message, 0, machine.shared_memory);
-        node.outgoing.push_back(message);
+    void post(Message& message) {
+        if (++message.ready < 2) return;
+        if (message.send->bytes != message.receive->bytes) fail("the two ends of a message differ in length");
+        Node& node = node_of(message.send);
+        if (&node == &node_of(message.receive)) return arrive(message);
+        node.outgoing.push_back(&message);
         if (node.outgoing.size() == 1) transmit(node);
     }
 
     void transmit(Node& node) {
-        Message* message = node.outgoing.front();
-        const Label label = {NETWORK, message->send->stage};
-        s4u::CommPtr flow = s4u::Comm::sendto_init()->set_payload_size(std::max(message->send->bytes, 1.0F));
-        running[flow.get()] = {flow, ending(label, [this, &node, message, label] {
-            node.outgoing.pop_front();
-            if (!node.outgoing.empty()) transmit(node);
-            const double seconds = machine.latency + message->send->bytes / machine.bandwidth;
-            after(machine.latency, label, [this, message, seconds] { arrive(message, seconds, machine.copy); });
-        })};
-        flow->set_source(node.host)->set_destination(node_of(message->receive).host);
+        const Message& message = *node.outgoing.front();
+        s4u::CommPtr flow = s4u::Comm::sendto_init()->set_payload_size(std::max(message.send->bytes, 1.0F));
+        flow->set_data(new Ongoing{report.mark(), {NETWORK, message.send->stage}, then<&Replay::leave>(node), nullptr, flow});
+        flow->set_source(node.host)->set_destination(node_of(message.receive).host);
+    }
+
+    void leave(Node& node) {
+        Message& message = *node.outgoing.front();
+        node.outgoing.pop_front();
+        if (!node.outgoing.empty()) transmit(node);
+        after(machine.latency, {NETWORK, message.send->stage}, then<&Replay::arrive>(message));
     }
 
     // If the bytes have to be copied at some rate, that keeps a core of the receiver from its tasks.
-    void arrive(Message* message, double on_the_way, std::optional<double> copy) {
-        Task &send = *message->send, &receive = *message->receive;
-        delete message;
+    void arrive(Message& message) {
+        Task &send = *message.send, &receive = *message.receive;
+        const bool is_near = &node_of(&send) == &node_of(&receive);
+        const std::optional<double> copy = is_near ? machine.shared_memory : machine.copy;
         const double seconds = machine.message + (copy ? send.bytes / *copy : 0);
+        const double on_the_way = is_near ? 0 : machine.latency + send.bytes / machine.bandwidth;
         send.earliest = receive.earliest = std::max(send.earliest + machine.message, receive.earliest) + on_the_way + seconds;
         Lane& lane = copy ? receive.rank->workers : receive.rank->executor;
-        submit(lane, {receive.number, {MESSAGES, receive.stage}, seconds, [this, &send, &receive] {
-            finish(send);
-            finish(receive);
-        }});
+        submit(lane, {receive.number, {MESSAGES, receive.stage}, seconds, then<&Replay::deliver>(message)});
+    }
+
+    void deliver(Message& message) {
+        finish(*message.send);
+        finish(*message.receive);
+        delete &message;
+    }
+
+    void release(Task& task) {
+        if (--task.waiting == 0) start(task);
     }
 
     void finish(Task& task) {
         task.done = true;
         report.end_of(task.stage, task.earliest);
         for (Task* follower : task.followers) {
-            const auto release = [this, follower] {
-                if (--follower->waiting == 0) start(*follower);
-            };
             // Streams wait for each other, but the host has to find out that a launch has ended.
             const double delay = task.is_on_gpu() && !follower->is_on_gpu() ? machine.notice : 0;
             follower->earliest = std::max(follower->earliest, task.earliest + delay);
-            if (delay > 0) after(delay, {NOTICE, task.stage}, release);
-            else release();
+            if (delay > 0) after(delay, {NOTICE, task.stage}, then<&Replay::release>(*follower));
+            else release(*follower);
         }
         Rank& rank = *task.rank;
         if (--*task.unfinished == 0 && rank.patience) look_ahead(rank);
@@ -320,9 +342,9 @@ public:
     void run(const s4u::Engine& engine) {
         s4u::Activity::on_completion_cb([this](const s4u::Activity& activity) {
             // SimGrid still uses the activity when this returns, so the next steps come after that.
-            after(0, {}, [ended = running.extract(&activity).mapped()] { ended.second(); });
+            end_after(0, activity.get_data<Ongoing>());
         });
-        for (Rank& rank : ranks) after(0, {BODY, 0}, [this, &rank] { build(rank); });
+        for (Rank& rank : ranks) after(0, {BODY, 0}, then<&Replay::build>(rank));
         engine.run();
         for (const Rank& rank : ranks)
             if (!rank.has_ended || rank.patience) fail("rank " + std::to_string(rank.number) + " never ends");

@@ -98,8 +98,9 @@ pub(crate) trait Backend: Sync {
     /// How many columns of eigenvectors lie side by side in a strip, as one column of their tile.
     fn strip_width(&self, scalar: ScalarType) -> usize;
 
-    /// How many of a rank's columns of eigenvectors go into one tile of strips.
-    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize) -> usize;
+    /// How many of a rank's columns of eigenvectors go into one tile of strips, if so many workers are to
+    /// have one each.
+    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize, workers: usize) -> usize;
 
     fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile);
 

@@ -33,7 +33,12 @@ impl Tree {
     /// For one of several tiles that have the same root. On a long line, the root then deals with one
     /// other rank alone, and the others take turns at all the rest.
     pub fn in_turn(self, turn: usize, tiles: usize) -> Self {
-        Self { turn: (tiles > 1 && self.line.len > self.fan_out + 1).then_some(turn), ..self }
+        Self { turn: (tiles > 1 && Self::is_long(self.line)).then_some(turn), ..self }
+    }
+
+    /// Whether a root cannot reach all the others directly.
+    pub fn is_long(line: Line) -> bool {
+        line.len > FAN_OUT + 1
     }
 
     fn position(&self, node: usize) -> usize {

@@ -48,7 +48,7 @@ fn packed(runs: &Runs, first: usize) -> Vec<Spot> {
 
 impl View {
     /// The rank that has the tiles of some positions in this view's grid.
-    fn rank_at(&self, (row, col): (usize, usize)) -> usize {
+    pub(super) fn rank_at(&self, (row, col): (usize, usize)) -> usize {
         self.rows.line.rank_crossing(row, &self.cols.line, col)
     }
 

@@ -2,7 +2,7 @@
 
 use dlaf_kernels::Diagonals;
 
-use crate::call::{Call, Tree};
+use crate::call::Call;
 use crate::matrix::{Axis, Holder, Tile};
 use crate::view::{Multiplicand, Spread, View, owner_in_row};
 
@@ -11,22 +11,30 @@ use crate::view::{Multiplicand, Spread, View, owner_in_row};
 pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> View {
     let (row_sums, col_sums) = call.backend().hemm(call, a, v);
 
-    // The mirror image of spreading: along the columns to the diagonal, and then along the rows.
+    // The mirror image of spreading: along the columns to the hubs, and along the rows.
+    let mut at_hubs = Vec::new();
     for (j, sum) in a.cols.local().zip(col_sums) {
-        let tree = Tree::from((a.rows.line, a.rows.owner(j.tile)));
-        if let Some(sum) =
-            call.reduce(tree.in_turn(j.tile / a.cols.line.len, a.cols.local().len()), sum)
-        {
-            let row = a.rows.slot(j.tile).expect("the root has the diagonal tile");
-            call.add(1.0, (&sum, true), &row_sums[row]);
+        let Some(sum) = call.reduce((a.rows.line, a.hub(j)), sum) else { continue };
+        match a.rows.slot(j.tile) {
+            Some(row) => call.add(1.0, (&sum, true), &row_sums[row]),
+            None => at_hubs.push((j, sum)),
         }
     }
     let dealt = Axis::uncut(v.beside_rows.view.cols.len(), Holder::Dealt, a.cols.line);
     let mut row_sums = row_sums.into_iter();
-    View::from_tiles(a.rows, dealt, |i, k| {
+    let x = View::from_tiles(a.rows, dealt, |i, k| {
         let root = owner_in_row((&a.rows, &dealt), i, k);
         call.reduce((a.cols.line, root), row_sums.next()?).map(Tile::t)
-    })
+    });
+    for (j, sum) in at_hubs {
+        call.send(&sum, dealt.first().map(|k| x.rank_with(j, k)));
+    }
+    for (i, k, tile) in x.tiles() {
+        if let Some(hub) = a.distant_hub(i) {
+            call.add(1.0, (&call.here(call.receive((k.len(), i.len()), hub)), true), &tile.t());
+        }
+    }
+    x
 }
 
 /// Returns `Vᴴ·Z`, spread down the columns of Z. V has been spread along its rows.

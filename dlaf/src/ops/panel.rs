@@ -1,6 +1,7 @@
 //! Arithmetic on panels, which are one tile wide.
 
 use crate::call::Call;
+use crate::matrix::Tile;
 use crate::task::Urgency::Critical;
 use crate::view::View;
 
@@ -34,13 +35,15 @@ pub(crate) fn product(call: &Call, x: &View, s: &View) -> View {
 /// Returns `Xᴴ·Y` on every rank, with the same bits. Each tile of X has one holder.
 pub(super) fn inner_product(call: &Call, x: &View, y: &View) -> View {
     let dim = (x.cols.len(), y.cols.len());
-    let sum = call.zeros(dim);
-    for (rows, x) in x.pieces() {
-        // A term of its own lets the products run at once, and keeps the order of the sum.
+    // A term of its own lets the products run at once, and keeps the order of the sum.
+    let term = |(rows, x): (_, Tile)| {
         let term = call.temporary(dim);
         call.gemm(Critical, (1.0, (&x.t(), true), (&y.piece(call, rows), false)), (0.0, &term));
-        call.add(1.0, (&term, false), &sum);
-    }
+        term
+    };
+    let mut terms = x.pieces().into_iter().map(term);
+    let sum = terms.next().unwrap_or_else(|| call.zeros(dim));
+    terms.for_each(|term| call.add(1.0, (&term, false), &sum));
     x.sum_over_ranks(call, sum)
 }
 

@@ -39,15 +39,16 @@ pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
     let factored = View::temporary(call, a.rows, in_column(width));
     let t = View::temporary(call, at_root(order), in_column(order));
 
-    let (head, tail) = (a.in_rows(0..order).gather(call, (root, column)), a.in_rows(order..height));
+    let top = if a.rows.line.len == 1 { height } else { order };
+    let (head, tail) = (a.in_rows(0..top).gather(call, (root, column)), a.in_rows(top..height));
     if a.cols.line.position == column {
         let fan_out = if call.grain() == Grain::Coarse { FAN_OUT } else { 2 };
         let tree = Tree::from((a.rows.line, root)).with_fan_out(fan_out);
         let node =
             Node { call, tree, tail: tail.rows, width, top: head.only_tile().zip(t.only_tile()) };
-        node.factor(&tail, &factored.in_rows(order..height));
+        node.factor(&tail, &factored.in_rows(top..height));
     }
-    copy(call, &head, &factored.in_rows(0..order));
+    copy(call, &head, &factored.in_rows(0..top));
     (factored, t)
 }
 
@@ -58,7 +59,7 @@ struct Node<'c> {
     /// The rows below the top square.
     tail: Axis,
     width: usize,
-    /// At the root: the top square, and room for T.
+    /// At the root: the top square, or the whole panel if no other rank has any, and room for T.
     top: Option<(Tile, Tile)>,
 }
 
@@ -95,8 +96,8 @@ impl Node<'_> {
             children.extend((len > 0).then_some((child, end..end + len)));
             end += len;
         }
-        if end == 0 {
-            return;
+        if end == top {
+            return self.top.iter().for_each(|(all, t)| call.backend().geqrt(call, all, t));
         }
         let stack = call.temporary((end, width));
         (len > 0).then(|| give(&stack.clone().rows(own.clone())));

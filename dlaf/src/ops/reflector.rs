@@ -8,9 +8,9 @@ use super::panel_qr::factor_panel;
 use super::redistribute::{blend, copy};
 use super::update::{gemm, her2k};
 use crate::backend::Next;
-use crate::call::Call;
+use crate::call::{Call, Tree};
 use crate::matrix::Tile;
-use crate::view::{Multiplicand, View};
+use crate::view::{Multiplicand, Spread, View};
 
 /// `Q = I − V·T·Vᴴ`, for matrices that have the rows of the panel that it came from.
 ///
@@ -66,15 +66,24 @@ impl BlockReflector {
         gemm(call, -1.0, v, w, c, next); // C −= V·W
     }
 
-    /// `A := Qᴴ·A·Q` in the lower triangle of a Hermitian A, which is `A − V·Wᴴ − W·Vᴴ`.
+    /// `A := Qᴴ·A·Q` in the lower triangle of a Hermitian A, which is `A − V·Yᴴ − Y·Vᴴ + V·M·Vᴴ`.
     pub fn apply_on_both_sides(&self, call: &Call, a: &View, next: Next) {
         assert!(!self.t.conjugate, "an adjoint is applied from one side only");
         let spread = self.v.view.spread_over(call, a);
         let (v, t) = (&spread.beside_rows.view, &self.t.view);
-        let w = product(call, &hemm(call, a, &spread), t); // W = A·V·T
-        let m = product(call, &inner_product(call, &w, v), t); // M = Wᴴ·V·T
-        add_product(call, -0.5, v, &m, &w); // W −= V·M/2
-        her2k(call, -1.0, &spread, &w.spread_over(call, a), a, next);
+        let y = product(call, &hemm(call, a, &spread), t); // Y = A·V·T
+        let m = product(call, &inner_product(call, &y, v), t); // M = Yᴴ·V·T
+        // Half of V·M goes into each Y. On a large grid, Y cannot wait for M, and one copy gets all of it later.
+        let y = if Tree::is_long(a.rows.line) || Tree::is_long(a.cols.line) {
+            let y = y.spread_over(call, a);
+            let beside_rows = y.beside_rows.view.duplicate(call);
+            add_product(call, -1.0, v, &m, &beside_rows);
+            Spread { beside_rows: beside_rows.into(), ..y }
+        } else {
+            add_product(call, -0.5, v, &m, &y);
+            y.spread_over(call, a)
+        };
+        her2k(call, -1.0, &spread, &y, a, next);
     }
 }
 

@@ -43,6 +43,17 @@ impl View {
     /// If that is one tile wide, only the ranks that have some of it get any.
     pub fn beside(&self, call: &Call, matrix: &Self) -> Self {
         let (mut spans, line) = (matrix.cols.spans(), matrix.cols.line);
+        // Rows that are dealt over all ranks go straight to all, if those are one process row of the matrix.
+        let rows = Axis { line: matrix.rows.line, ..self.rows };
+        if line.len > 1
+            && (self.rows.line.len, rows) == (line.len, matrix.rows)
+            && call.ranks() == line.len
+            && self.cols.spans().count() == 1
+        {
+            let (all, cols) =
+                (self.spread_down_columns(call), Axis { line, ..self.cols.held_by(Holder::All) });
+            return Self::from_tiles(rows, cols, |i, j| all.get(i, j));
+        }
         let (Some(only), None, Holder::Cyclic { .. }) =
             (spans.next(), spans.next(), matrix.cols.holder)
         else {
@@ -78,17 +89,42 @@ impl View {
             .spread_everywhere(call)
     }
 
-    /// Spreads a panel over all of a `matrix` with square tiles: along the rows first, and then
-    /// from the diagonal along the columns.
+    /// Spreads a panel over all of a `matrix` with square tiles: along the rows, and from each tile's
+    /// [hub](Self::hub) along the columns.
     pub fn spread_over(&self, call: &Call, matrix: &Self) -> Spread {
-        let beside_rows = self.aligned_with(call, matrix).passed_along_rows(call);
+        let panel = self.aligned_with(call, matrix);
+        for (i, _, tile) in panel.tiles() {
+            call.send(&tile, matrix.distant_hub(i));
+        }
+        let sent = Self::from_tiles(matrix.cols, panel.cols.held_by(Holder::All), |j, k| {
+            let is_due = matrix.distant_hub(j) == Some(call.rank());
+            is_due.then(|| call.receive((j.len(), k.len()), panel.rank_with(j, k)))
+        });
+        let beside_rows = panel.passed_along_rows(call);
         let mirrored = Self::from_tiles(matrix.cols, beside_rows.cols, |j, k| {
-            let tree = Tree::from((matrix.rows.line, matrix.rows.owner(j.tile)));
-            let tree = tree.in_turn(j.tile / matrix.cols.line.len, matrix.cols.local().len());
-            Some(call.pass_down(tree, beside_rows.get(j, k), (j.len(), k.len())))
+            let tile = sent.get(j, k).or_else(|| beside_rows.get(j, k));
+            Some(call.pass_down((matrix.rows.line, matrix.hub(j)).into(), tile, (j.len(), k.len())))
         });
         let above_cols = mirrored.unloaded(call).t().into();
         Spread { beside_rows: beside_rows.unloaded(call).into(), above_cols }
+    }
+
+    /// The process row in which a tile column meets the tile of a panel that mirrors it. On a short line that
+    /// is the diagonal's. On a long one they take turns, or the ranks on the diagonal would handle all tiles.
+    pub(super) fn hub(&self, j: Span) -> usize {
+        let (down, across) = (self.rows.line, self.cols.line);
+        if Tree::is_long(down) { j.tile / across.len % down.len } else { self.rows.owner(j.tile) }
+    }
+
+    /// The rank there, unless it is in the process row that has the panel's tile anyway.
+    pub(super) fn distant_hub(&self, j: Span) -> Option<usize> {
+        let row = Some(self.hub(j)).filter(|&row| row != self.rows.owner(j.tile))?;
+        Some(self.rank_at((row, self.cols.owner(j.tile))))
+    }
+
+    /// The one that holds a tile.
+    pub(super) fn rank_with(&self, i: Span, j: Span) -> usize {
+        self.rank_at((self.rows.owner(i.tile), owner_in_row((&self.rows, &self.cols), i, j)))
     }
 
     /// The same for a row R, from the other side. Its panel is Rᵀ.

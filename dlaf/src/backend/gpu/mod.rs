@@ -229,7 +229,7 @@ impl Backend for Gpu {
         1
     }
 
-    fn columns_in_a_tile(&self, _: ScalarType, columns: usize) -> usize {
+    fn columns_in_a_tile(&self, _: ScalarType, columns: usize, _: usize) -> usize {
         columns.max(1)
     }
 

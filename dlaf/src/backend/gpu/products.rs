@@ -47,12 +47,18 @@ fn by_columns(call: &Call, update: Update) {
     let Update { alpha, a, b, c, next, .. } = update;
     let transposed = Some(c.is_stored_transposed());
     let (left, right) = (a.joined(call, false, transposed), b.joined(call, true, transposed));
-    for j in c.cols.local() {
-        let urgency = next.urgency(c, j, j);
-        let (right, cols) =
-            (right.clone().rows(c.cols.local_range(j)), j.counted_from(c.cols.start));
-        if let Some(diagonal) = c.get(j, j) {
-            let left = left.clone().rows(c.rows.local_range(j));
+    // A shallow update is short, so a rank that has all of C takes the columns after the first in pairs.
+    let width = if call.ranks() == 1 && 4 * a.depth() <= c.cols.block { 2 } else { 1 };
+    let spans: Vec<_> = c.cols.local().collect();
+    for group in spans[..1].chunks(1).chain(spans[1..].chunks(width)) {
+        let (j, last) = (group[0], group[group.len() - 1]);
+        let (urgency, cols) =
+            (next.urgency(c, j, j), j.start - c.cols.start..last.end - c.cols.start);
+        let first = c.cols.local_range(j).start;
+        let right = right.clone().rows(first..first + cols.len());
+        if let Some(diagonal) = c.part(cols.clone(), cols.clone()).joined() {
+            let first = c.rows.local_range(j).start;
+            let left = left.clone().rows(first..first + cols.len());
             herkx(call, urgency, (alpha, left, right.clone()), diagonal);
         }
         if let Some(below) = c.part(cols.end..c.rows.len(), cols).joined() {

@@ -217,10 +217,10 @@ impl Backend for Host {
         typed!(scalar, T => kernel::strip_width::<T>())
     }
 
-    /// Enough tiles for many workers, whose rows at one position stay in the L2 cache.
-    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize) -> usize {
+    /// So few that their rows at one position stay in the L2 cache.
+    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize, workers: usize) -> usize {
         let width = self.strip_width(scalar);
-        width * columns.div_ceil(8 * width).clamp(1, if scalar.is_complex() { 4 } else { 8 })
+        width * columns.div_ceil(workers * width).clamp(1, if scalar.is_complex() { 4 } else { 8 })
     }
 
     fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile) {

@@ -47,7 +47,9 @@ impl Strips {
         let stay = across.len > 1 && z.cols.line == across && (0..across.len).all(is_even);
         let cols = if stay { z.cols } else { Axis::cyclic(count, even, 0, across) };
         let mine = cols.local_len();
-        let most = call.backend().columns_in_a_tile(call.scalar(), mine);
+        // Halos go tile by tile, so this cannot depend on a rank's own workers. Large grids tend to have many.
+        let workers = if call.ranks() >= 16 { 32 } else { 8 };
+        let most = call.backend().columns_in_a_tile(call.scalar(), mine, workers);
         let pieces: Vec<_> =
             (0..mine).step_by(most).map(|first| first..mine.min(first + most)).collect();
         let block = |i: Span| {
@@ -156,8 +158,10 @@ impl Strips {
             return;
         }
         let parts = |block: Span| {
-            let part = move |strips| {
+            // As they are stored, so that nothing is transposed on the way.
+            let part = move |strips: &Tile| {
                 rows_of(call, strips, rows.start - block.start..rows.end - block.start)
+                    .t_if(strips.is_transposed())
             };
             self.tiles_of(block).iter().map(part)
         };

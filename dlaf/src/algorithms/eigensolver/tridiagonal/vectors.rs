@@ -72,8 +72,7 @@ async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &Vi
         return copy(call, &solved[0].in_cols(wanted), z);
     }
 
-    let (n, square) =
-        (z.rows.len(), Axis { start: 0, end: z.rows.len(), ..z.cols.in_blocks(z.rows.block) });
+    let (n, (rows, cols)) = (z.rows.len(), inner_axes(call, z));
     for level in tree.levels {
         let mut halves = std::mem::take(&mut solved).into_iter();
         for merge in level {
@@ -81,7 +80,7 @@ async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &Vi
             let (result, wanted) = match range.len() == n {
                 true => (z.clone(), wanted.clone()),
                 false => (
-                    View::temporary(call, z.rows.part(range.clone()), square.part(range.clone())),
+                    View::temporary(call, rows.part(range.clone()), cols.part(range.clone())),
                     0..range.len(),
                 ),
             };
@@ -94,6 +93,17 @@ async fn real_eigenvectors(call: &Call, tree: Tree, wanted: Range<usize>, z: &Vi
             solved.push(result);
         }
     }
+}
+
+/// Those of the merges before the last. A few ranks in one process row deal out the rows in place of the
+/// columns. Each then forms all coefficients, but none needs another's vectors.
+fn inner_axes(call: &Call, z: &View) -> (Axis, Axis) {
+    let (n, block) = (z.rows.len(), z.rows.block);
+    if z.rows.line.len == 1 && (2..=4).contains(&call.ranks()) {
+        let (down, across) = call.lines(call.ranks());
+        return (Axis { line: down, ..z.rows }, Axis::cyclic(n, block, 0, across));
+    }
+    (z.rows, Axis { start: 0, end: n, ..z.cols.in_blocks(block) })
 }
 
 /// How this rank makes its columns of one merge.
