@@ -11,8 +11,8 @@ pub(crate) struct Tuning {
     /// For a scalar type, an order, and the ranks in the grid's longer line. Large tiles make fast
     /// kernels and few tasks, and many tiles for each rank make an even load.
     pub block: fn(ScalarType, usize, usize) -> usize,
-    /// For an order.
-    pub band: fn(usize) -> usize,
+    /// For a scalar type and an order.
+    pub band: fn(ScalarType, usize) -> usize,
     /// Up to this order the eigensolver makes no band first. Bulge chasing then takes the whole matrix
     /// for its band, and the eigenvectors have one transformation less.
     pub one_stage: usize,
@@ -44,7 +44,8 @@ pub(crate) const HOST: Tuning = Tuning {
     chase_columns: 512,
     chase_groups: 4,
     leaf: 48,
-    band: narrow_band,
+    // A complex entry has twice the flops for its bytes, so products are fast on half the band.
+    band: |scalar, order| narrow_band(if scalar.is_complex() { order / 2 } else { order }),
     tiles_per_rank: 2,
     prefers_products: false,
     sweeps: 96,
@@ -58,7 +59,7 @@ pub(crate) const GPU: Tuning = Tuning {
         2000.. => 512,
         _ => 256,
     },
-    band: narrow_band,
+    band: |_, order| narrow_band(order),
     one_stage: 0,
     shared_chase: 45_000,
     chase_columns: 4096,

@@ -19,7 +19,7 @@ use crate::{Error, Grid, Matrix, Pending, Scalar, Uplo};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BandSize {
-    /// A fast one, which depends on the order and the kind of device alone.
+    /// A fast one, which depends on the order, the scalar type and the kind of device alone.
     #[default]
     Auto,
     /// Any number from 1, whatever the block size.
@@ -35,7 +35,7 @@ impl BandSize {
     pub(super) fn for_any(self, a: &AnyMatrix) -> usize {
         match self {
             Self::Exactly(band) => band,
-            Self::Auto => (a.device().tuning().band)(a.size().0),
+            Self::Auto => (a.device().tuning().band)(a.scalar, a.size().0),
         }
     }
 }
