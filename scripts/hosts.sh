@@ -69,7 +69,7 @@ check() {
   local printed
   # shellcheck disable=SC2016
   printed=$(launch 300 "$1" sh -c 'exec "$@" --threads "$HOST_THREADS"' - "$(dirname "$suite")/../miniapp_$2" \
-    --matrix-size 700 --block-size 72 --nwarmups 0 --check-result all "${@:3}")
+    --matrix-size 700 --block-size 72 --nwarmups 0 --check-result all "${@:3}") || fail "$*: $printed"
   [[ $printed == *PASSED* ]] || fail "$* has passed no check: $printed"
   echo "$2 on $1 ranks${3:+, ${*:3}}: passed"
 }

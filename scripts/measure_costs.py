@@ -18,7 +18,8 @@ def run(ranks: int, program: Path, options: str) -> str:
     """What a miniapp prints, in one process if there are no ranks."""
     start = ["bash", "-c", 'launch 600 "$@"', "-", str(ranks)] if ranks else []
     command = [*start, str(program), *options.split(), *([] if ranks else ["--local"])]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    ended = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
+    return ended.stdout if ended.returncode == 0 else sys.exit(f"error: {program.name} has failed")
 
 
 def seconds(printed: str, name: str = "") -> float:

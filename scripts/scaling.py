@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -34,7 +35,12 @@ SETTINGS = {
 
 def output(*command: object) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+    ended = subprocess.run(words, check=False, stdout=subprocess.PIPE, text=True)
+    return (
+        ended.stdout
+        if ended.returncode == 0
+        else sys.exit(f"error: `{' '.join(words)}` has failed")
+    )
 
 
 def row(*cells: object) -> None:
@@ -140,6 +146,10 @@ def main() -> None:
     given = parser.parse_args()
     if given.command == "check":
         check(given.peak)
+    elif given.picture.suffix not in (".svg", ".png", ".pdf") or not given.picture.parent.is_dir():
+        parser.error(f"{given.picture} is no .svg, .png or .pdf file in a folder that exists")
+    elif given.folder.is_file():
+        parser.error(f"{given.folder} is no folder")
     else:
         curves(given.folder, given.picture)
 

@@ -5,7 +5,8 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 require_build_tools
-export DLAF_MINIAPPS=${DLAF_MINIAPPS:-$(dirname "$(build build --release --bins)")}
+DLAF_MINIAPPS=$(miniapps)
+export DLAF_MINIAPPS
 export -f launch
 python=$(python_with 'import matplotlib' matplotlib)
 exec "$python" "$root/scripts/scaling.py" "$@"

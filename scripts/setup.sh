@@ -56,6 +56,13 @@ build() {
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | tail -n 1
 }
 
+# Prints the folder of the miniapps, which it builds unless DLAF_MINIAPPS names one.
+miniapps() {
+  [[ -z ${DLAF_MINIAPPS:-} ]] || { echo "$DLAF_MINIAPPS" && return; }
+  local program
+  program=$(build build --release --bins) && dirname "$program"
+}
+
 # python_with CODE REQUIREMENT...: prints a Python that can run the code, the user's own or one under target/.
 python_with() {
   local python own=$root/target/python/bin/python

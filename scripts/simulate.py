@@ -5,12 +5,22 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import machine
 
 
-def main() -> int:
+def run(name: str, command: Sequence[str | Path], settings: dict[str, str]) -> None:
+    """Ends the script if the command fails, which has then said why."""
+    status = subprocess.run(command, check=False, env=os.environ | settings).returncode
+    if status < 0:
+        sys.exit(f"error: {name} was ended by signal {-status}; it may have run out of memory")
+    if status:
+        sys.exit(status)
+
+
+def main() -> None:
     programs, replay = Path(sys.argv[1]), sys.argv[2]
     names = sorted(path.name.removeprefix("miniapp_") for path in programs.glob("miniapp_*"))
     parser = argparse.ArgumentParser(
@@ -65,16 +75,17 @@ def main() -> int:
             *("--backend", backend, "--type", given.type),
             *("--percent-deflated", given.percent_deflated, "--dry-run", folder),
         ]
-        dry = subprocess.run([programs / f"miniapp_{given.miniapp}", *rest, *options], check=False)
-        if dry.returncode:
-            return dry.returncode
+        run("the dry run", [programs / f"miniapp_{given.miniapp}", *rest, *options], {})
+        # It has only been asked for its version.
+        if not Path(folder, "0").exists():
+            return
         ranks = str(int(given.grid_rows) * int(given.grid_cols))
         described = [f"{key}={value}" for key, value in values.items()]
         command = [replay, "--log=root.thres:warning", folder, ranks, given.miniapp, *described]
         # A replay spends its time on small allocations, and on finding them in memory.
         tunables = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=60000:glibc.malloc.hugetlb=1"}
-        return subprocess.run(command, check=False, env=os.environ | tunables).returncode
+        run("the replay", command, tunables)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -7,7 +7,7 @@ source "$(dirname "$(realpath "$0")")/setup.sh"
 
 require_build_tools
 require python3 libsimgrid-dev
-programs=${DLAF_MINIAPPS:-$(dirname "$(build build --release --bins)")}
+programs=$(miniapps)
 if [[ ${1:-} == --measure ]]; then
   export -f launch
   exec python3 "$root/scripts/measure_costs.py" "$programs" "${@:2}"

@@ -5,7 +5,7 @@
 // scripts/simulate.py gives it the machine. dlaf/src/task/recording.rs has the format of the graphs, and
 // docs/scaling.md the model. SimGrid keeps the time, and shares out the links and the GPUs. This file says
 // what dlaf's runtime does: which task a free worker takes, and how far a body runs ahead. So a graph is
-// read only as its body would build it, and the memory of a replay is that of the tasks in flight.
+// read only as its body would build it. Of a task that has ended, only its place on a path is kept.
 
 #include <algorithm>
 #include <cstdio>
@@ -72,19 +72,19 @@ struct Job {
 };
 
 // Some workers, or a stream. On a SimGrid host, its jobs share that with those of other streams.
-struct Lane {
+struct Resource {
     int free = 1;
     s4u::Host* shared = nullptr;
     double weight = 1;
     std::priority_queue<Job> ready;
 };
 
-// Something that is taking its time, perhaps in a lane or as an activity of SimGrid's.
+// Something that is taking its time, perhaps in a resource or as an activity of SimGrid's.
 struct Ongoing {
     Report::Mark start;
     Label label;
     Sequel sequel;
-    Lane* lane = nullptr;
+    Resource* resource = nullptr;
     s4u::ActivityPtr activity = nullptr;
 };
 
@@ -96,7 +96,7 @@ struct Step {
 struct Rank {
     uint32_t number;
     Graph graph;
-    Lane workers, executor, critical, bulk, uploads, downloads;
+    Resource workers, executor, critical, bulk, uploads, downloads;
     // The tasks from `first` on. All before them are known to the body to have ended.
     std::deque<Task> tasks;
     uint32_t first = 0;
@@ -145,30 +145,30 @@ class Replay {
         simgrid::kernel::timer::Timer::set(s4u::Engine::get_clock() + seconds, [this, ongoing] {
             const std::unique_ptr<Ongoing> ended(ongoing);
             report.note(ended->start, ended->label);
-            // What this releases may be more urgent than all that waits in the lane.
+            // What this releases may be more urgent than all that waits in the resource.
             ended->sequel.call(*this, ended->sequel.subject);
-            if (ended->lane) ended->lane->free++, dispatch(*ended->lane);
+            if (ended->resource) ended->resource->free++, dispatch(*ended->resource);
         });
     }
 
     void after(double seconds, Label label, Sequel sequel) { end_after(seconds, new Ongoing{report.mark(), label, sequel}); }
 
-    void submit(Lane& lane, const Job& job) {
-        lane.ready.push(job);
-        dispatch(lane);
+    void submit(Resource& resource, const Job& job) {
+        resource.ready.push(job);
+        dispatch(resource);
     }
 
-    void dispatch(Lane& lane) {
-        for (; lane.free > 0 && !lane.ready.empty(); lane.free--, lane.ready.pop()) {
-            const Job& job = lane.ready.top();
-            auto* ongoing = new Ongoing{report.mark(), job.label, job.sequel, &lane};
-            if (!lane.shared) {
+    void dispatch(Resource& resource) {
+        for (; resource.free > 0 && !resource.ready.empty(); resource.free--, resource.ready.pop()) {
+            const Job& job = resource.ready.top();
+            auto* ongoing = new Ongoing{report.mark(), job.label, job.sequel, &resource};
+            if (!resource.shared) {
                 end_after(job.seconds, ongoing);
                 continue;
             }
-            s4u::ExecPtr work = s4u::Exec::init()->set_flops_amount(job.seconds)->set_priority(lane.weight);
+            s4u::ExecPtr work = s4u::Exec::init()->set_flops_amount(job.seconds)->set_priority(resource.weight);
             (ongoing->activity = work)->set_data(ongoing);
-            work->set_host(lane.shared)->vetoable_start();
+            work->set_host(resource.shared)->vetoable_start();
         }
     }
 
@@ -240,9 +240,9 @@ class Replay {
     void start(Task& task) {
         Rank& rank = *task.rank;
         const uint64_t order = uint64_t{task.priority} << 32 | task.number;
-        const auto run = [&](Lane& lane, double seconds) {
+        const auto run = [&](Resource& resource, double seconds) {
             task.earliest += seconds;
-            submit(lane, {order, {task.name, task.stage}, seconds, then<&Replay::finish>(task)});
+            submit(resource, {order, {task.name, task.stage}, seconds, then<&Replay::finish>(task)});
         };
         const double transfer = machine.launch + task.bytes / machine.host_link;
         if (task.type == KERNEL) return run(rank.workers, machine.on_core(task));
@@ -287,8 +287,8 @@ class Replay {
         const double seconds = machine.message + (copy ? send.bytes / *copy : 0);
         const double on_the_way = is_near ? 0 : machine.latency + send.bytes / machine.bandwidth;
         send.earliest = receive.earliest = std::max(send.earliest + machine.message, receive.earliest) + on_the_way + seconds;
-        Lane& lane = copy ? receive.rank->workers : receive.rank->executor;
-        submit(lane, {receive.number, {MESSAGES, receive.stage}, seconds, then<&Replay::deliver>(message)});
+        Resource& resource = copy ? receive.rank->workers : receive.rank->executor;
+        submit(resource, {receive.number, {MESSAGES, receive.stage}, seconds, then<&Replay::deliver>(message)});
     }
 
     void deliver(Message& message) {

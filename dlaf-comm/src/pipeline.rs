@@ -119,11 +119,13 @@ type Round = Vec<(Outgoing, Incoming)>;
 
 /// Sends each peer as much of `mine` as it expects, and returns what the others have sent.
 async fn exchange(round: Round, mine: &[u8]) -> Vec<Vec<u8>> {
-    let post = |(send, receive): (Outgoing, Incoming)| {
+    let (sends, receives): (Vec<_>, Vec<_>) = round.into_iter().unzip();
+    let post = |send: Outgoing| {
         let bytes = mine[..send.0.len].to_vec();
-        (send.post(bytes), receive.bytes())
+        send.post(bytes)
     };
-    let (sends, receives): (Vec<_>, Vec<_>) = round.into_iter().map(post).unzip();
+    let sends: Vec<_> = sends.into_iter().map(post).collect();
+    let receives: Vec<_> = receives.into_iter().map(Incoming::bytes).collect();
     join(join_all(sends), join_all(receives)).await.1
 }
 

@@ -62,16 +62,23 @@ fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
 
 on_every_grid!(results_agree_with_lapack: all_cases);
 
-/// Lines of seven ranks have trees of several levels, in which the ranks take turns.
+/// Lines of over five ranks have trees of several levels, in which the ranks take turns.
 fn long_panels<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
     for (uplo, (block, band)) in TRIANGLES.into_iter().zip([(3, 4), (2, 1)]) {
-        digests.push(pipeline::<T>(grid, uplo, 50, [blocks(block); 2], band));
+        digests.push(pipeline::<T>(
+            grid,
+            uplo,
+            50,
+            [blocks(block).source_rank(1, grid.shape().1 - 1); 2],
+            band,
+        ));
     }
 }
 
 on_every_grid!(long_lines_agree_with_lapack: long_panels [
     on_7x1: false, 7 x 1 RowMajor;
-    on_a_device_on_1x7: true, 1 x 7 RowMajor;
+    on_6x2: false, 6 x 2 ColumnMajor;
+    on_a_device_on_2x6: true, 2 x 6 RowMajor;
 ]);
 
 #[test]

@@ -79,8 +79,8 @@ pub(crate) trait Backend: Sync {
     fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View);
 
     /// How it stores a band for bulge chasing, unless that is too wide for it. It may take either of
-    /// two sizes of a task: the columns, and the sweeps. A band that ranks `share` is in chunks.
-    fn band(&self, shape: (usize, usize), task: (usize, usize), share: bool) -> Option<Band>;
+    /// two sizes of a task: the columns, and the sweeps. A band that several `ranks` share is in chunks.
+    fn band(&self, shape: (usize, usize), task: (usize, usize), ranks: usize) -> Option<Band>;
 
     /// One of the band's tasks for the sweeps from `first` on, given [its chunks](Band::chunks_for). Those
     /// are tiles of one temporary, if the device can join such.

@@ -19,5 +19,5 @@ pub(crate) use close::{Report, common_verdict};
 pub(crate) use operand::{Change, Reserved};
 pub use pending::Pending;
 pub(crate) use request::Request;
-pub(crate) use tree::Tree;
+pub(crate) use tree::RankTree;
 pub(crate) use value::{Tally, Value};

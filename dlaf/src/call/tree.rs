@@ -11,7 +11,7 @@ const FAN_OUT: usize = 4;
 /// Its nodes are the ranks of a line, counted from the root. A subtree is a run of them, with its own
 /// root first, so that neighbours on a node mostly talk among themselves.
 #[derive(Clone, Copy)]
-pub(crate) struct Tree {
+pub(crate) struct RankTree {
     line: Line,
     root: usize,
     fan_out: usize,
@@ -19,13 +19,13 @@ pub(crate) struct Tree {
 }
 
 /// With its root at a position of the line.
-impl From<(Line, usize)> for Tree {
+impl From<(Line, usize)> for RankTree {
     fn from((line, root): (Line, usize)) -> Self {
         Self { line, root, fan_out: FAN_OUT, turn: None }
     }
 }
 
-impl Tree {
+impl RankTree {
     pub fn with_fan_out(self, fan_out: usize) -> Self {
         Self { fan_out, ..self }
     }
@@ -100,7 +100,8 @@ mod tests {
             for (turn, tiles) in [(0, 1), (0, 2), (3, 9), (40, 41)] {
                 // The second column of a grid, so that positions are not ranks.
                 let shape = Shape { rows: len, cols: 2, order: Order::RowMajor };
-                let tree_at = |rank| Tree::from((shape.lines(rank).0, root)).in_turn(turn, tiles);
+                let tree_at =
+                    |rank| RankTree::from((shape.lines(rank).0, root)).in_turn(turn, tiles);
                 let mut reached = vec![2 * root + 1];
                 assert_eq!(tree_at(reached[0]).parent(), None);
                 for next in 0..len {
@@ -120,7 +121,7 @@ mod tests {
     fn ranks_that_take_turns_send_equally_much() {
         let (shape, turns) = (Shape { rows: 16, cols: 1, order: Order::RowMajor }, 15);
         let sends = |rank| {
-            let tree = |turn| Tree::from((shape.lines(rank).0, 3)).in_turn(turn, turns);
+            let tree = |turn| RankTree::from((shape.lines(rank).0, 3)).in_turn(turn, turns);
             (0..turns).map(|turn| tree(turn).children().count()).sum::<usize>()
         };
         assert!((0..16).all(|rank| sends(rank) == if rank == 3 { 15 } else { 14 }));

@@ -13,7 +13,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 
 use super::body::Call;
-use super::tree::Tree;
+use super::tree::RankTree;
 use crate::Result;
 use crate::matrix::Outcome;
 use crate::task::Urgency::Critical;
@@ -109,7 +109,7 @@ impl Call {
             Some((1, items)) => Some(bytemuck::pod_collect_to_vec::<u8, E>(items)),
             _ => None,
         };
-        let tree = Tree::from((self.lines(self.ranks()).0, 0));
+        let tree = RankTree::from((self.lines(self.ranks()).0, 0));
         let (parent, children) = (tree.parent(), tree.children());
         let link = |rank| (pipeline.receive(rank, bytes), pipeline.send(rank, bytes));
         let (from_children, to_children): (Vec<_>, Vec<_>) = children.map(link).unzip();
@@ -140,7 +140,7 @@ impl Call {
 
     /// What joining comes to in a dry run: its messages, and a result that is only `assumed`.
     fn assume<E>(&self, recording: &Recording, assumed: Vec<E>) -> Value<Vec<E>> {
-        let tree = Tree::from((self.lines(self.ranks()).0, 0));
+        let tree = RankTree::from((self.lines(self.ranks()).0, 0));
         let (parent, children) = (tree.parent(), tree.children());
         let (children, bytes) = (Vec::from_iter(children), size_of_val(&*assumed) + 1);
         // Encoding, decoding and joining each pass over the items twice.

@@ -1,13 +1,13 @@
 //! Broadcasts and sums of tiles, over fixed trees.
 
-use crate::call::{Call, Tree};
+use crate::call::{Call, RankTree};
 use crate::matrix::Tile;
 
 impl Call {
     /// Gives every rank of a tree the tile that its root has. The root keeps its own.
     pub fn broadcast(
         &self,
-        tree: impl Into<Tree>,
+        tree: impl Into<RankTree>,
         tile: Option<Tile>,
         dim: (usize, usize),
     ) -> Tile {
@@ -15,7 +15,12 @@ impl Call {
     }
 
     /// The same, but the tile is left where it has arrived, from where it can be sent on at once.
-    pub(super) fn pass_down(&self, tree: Tree, tile: Option<Tile>, dim: (usize, usize)) -> Tile {
+    pub(super) fn pass_down(
+        &self,
+        tree: RankTree,
+        tile: Option<Tile>,
+        dim: (usize, usize),
+    ) -> Tile {
         let tile = match tree.parent() {
             Some(parent) => self.receive(dim, parent),
             None => tile.expect("the root has the tile"),
@@ -26,7 +31,7 @@ impl Call {
 
     /// Gives the root of a tree the sum of all ranks' tiles, which it overwrites. The order of the
     /// additions is fixed by the tree.
-    pub fn reduce(&self, tree: impl Into<Tree>, tile: Tile) -> Option<Tile> {
+    pub fn reduce(&self, tree: impl Into<RankTree>, tile: Tile) -> Option<Tile> {
         let tree = tree.into();
         for child in tree.children() {
             self.add(1.0, (&self.here(self.receive(tile.dim(), child)), false), &tile);

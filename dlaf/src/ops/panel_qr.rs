@@ -15,7 +15,7 @@
 use dlaf_kernels::Diagonals;
 
 use super::redistribute::copy;
-use crate::call::{Call, Tree};
+use crate::call::{Call, RankTree};
 use crate::matrix::{Axis, Holder, Tile};
 use crate::services::Grain;
 use crate::task::Urgency::Critical;
@@ -43,7 +43,7 @@ pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
     let (head, tail) = (a.in_rows(0..top).gather(call, (root, column)), a.in_rows(top..height));
     if a.cols.line.position == column {
         let fan_out = if call.grain() == Grain::Coarse { FAN_OUT } else { 2 };
-        let tree = Tree::from((a.rows.line, root)).with_fan_out(fan_out);
+        let tree = RankTree::from((a.rows.line, root)).with_fan_out(fan_out);
         let node =
             Node { call, tree, tail: tail.rows, width, top: head.only_tile().zip(t.only_tile()) };
         node.factor(&tail, &factored.in_rows(top..height));
@@ -55,7 +55,7 @@ pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
 /// One rank's part in the tree.
 struct Node<'c> {
     call: &'c Call,
-    tree: Tree,
+    tree: RankTree,
     /// The rows below the top square.
     tail: Axis,
     width: usize,

@@ -8,7 +8,7 @@ use super::panel_qr::factor_panel;
 use super::redistribute::{blend, copy};
 use super::update::{gemm, her2k};
 use crate::backend::Next;
-use crate::call::{Call, Tree};
+use crate::call::{Call, RankTree};
 use crate::matrix::Tile;
 use crate::view::{Multiplicand, Spread, View};
 
@@ -74,7 +74,7 @@ impl BlockReflector {
         let y = product(call, &hemm(call, a, &spread), t); // Y = A·V·T
         let m = product(call, &inner_product(call, &y, v), t); // M = Yᴴ·V·T
         // Half of V·M goes into each Y. On a large grid, Y cannot wait for M, and one copy gets all of it later.
-        let y = if Tree::is_long(a.rows.line) || Tree::is_long(a.cols.line) {
+        let y = if RankTree::is_long(a.rows.line) || RankTree::is_long(a.cols.line) {
             let y = y.spread_over(call, a);
             let beside_rows = y.beside_rows.view.duplicate(call);
             add_product(call, -1.0, v, &m, &beside_rows);

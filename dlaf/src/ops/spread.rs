@@ -3,7 +3,7 @@
 //! A rank that has a tile already only borrows it, so on a 1x1 grid nothing is copied, and there
 //! is no separate local algorithm.
 
-use crate::call::{Call, Tree};
+use crate::call::{Call, RankTree};
 use crate::matrix::{Axis, Holder, Span, Tile};
 use crate::view::{Spread, View, owner_in_row};
 
@@ -18,7 +18,7 @@ impl View {
         let (cols, is_dealt) = (self.cols.held_by(Holder::All), self.cols.holder == Holder::Dealt);
         let tiles = if is_dealt { 1 } else { self.rows.local().len() };
         Self::from_tiles(self.rows, cols, |i, j| {
-            let tree = Tree::from((cols.line, owner_in_row((&self.rows, &self.cols), i, j)));
+            let tree = RankTree::from((cols.line, owner_in_row((&self.rows, &self.cols), i, j)));
             let tree = tree.in_turn(i.tile / self.rows.line.len, tiles);
             Some(call.pass_down(tree, self.get(i, j), (i.len(), j.len())))
         })
@@ -45,11 +45,9 @@ impl View {
         let (mut spans, line) = (matrix.cols.spans(), matrix.cols.line);
         // Rows that are dealt over all ranks go straight to all, if those are one process row of the matrix.
         let rows = Axis { line: matrix.rows.line, ..self.rows };
-        if line.len > 1
-            && (self.rows.line.len, rows) == (line.len, matrix.rows)
-            && call.ranks() == line.len
-            && self.cols.spans().count() == 1
-        {
+        let is_turned = line.len > 1 && [self.rows.line.len, call.ranks()] == [line.len; 2];
+        let is_for_all = spans.clone().nth(1).is_some();
+        if is_turned && is_for_all && rows == matrix.rows && self.cols.spans().count() == 1 {
             let (all, cols) =
                 (self.spread_down_columns(call), Axis { line, ..self.cols.held_by(Holder::All) });
             return Self::from_tiles(rows, cols, |i, j| all.get(i, j));
@@ -113,7 +111,11 @@ impl View {
     /// is the diagonal's. On a long one they take turns, or the ranks on the diagonal would handle all tiles.
     pub(super) fn hub(&self, j: Span) -> usize {
         let (down, across) = (self.rows.line, self.cols.line);
-        if Tree::is_long(down) { j.tile / across.len % down.len } else { self.rows.owner(j.tile) }
+        if RankTree::is_long(down) {
+            self.rows.owner(j.tile / across.len)
+        } else {
+            self.rows.owner(j.tile)
+        }
     }
 
     /// The rank there, unless it is in the process row that has the panel's tile anyway.

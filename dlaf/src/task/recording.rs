@@ -76,6 +76,8 @@ struct Graph {
     written: io::Result<()>,
     /// Otherwise tasks are dropped, as those that set up a timed call are.
     is_on: bool,
+    /// Whether the body waits for a round of a collective, before it does anything else.
+    is_in_a_round: bool,
     names: Vec<&'static str>,
     tasks: u32,
     /// By the queues' numbers.
@@ -134,7 +136,15 @@ impl Graph {
 impl Recording {
     pub fn new(place: (usize, usize), deflation: f64, file: Box<dyn Write + Send>) -> Arc<Self> {
         let (names, tiles) = Default::default();
-        let graph = Graph { file, written: Ok(()), is_on: false, names, tasks: 0, tiles };
+        let graph = Graph {
+            file,
+            written: Ok(()),
+            is_on: false,
+            is_in_a_round: false,
+            names,
+            tasks: 0,
+            tiles,
+        };
         Arc::new(Self { place, deflation, graph: Mutex::new(graph) })
     }
 
@@ -150,6 +160,9 @@ impl Recording {
     fn write(&self, entry: impl FnOnce(&mut Graph)) {
         let graph = &mut *self.graph.lock();
         if graph.is_on {
+            if std::mem::take(&mut graph.is_in_a_round) {
+                graph.put(&[Entry::Wait as u32, 0]);
+            }
             entry(graph);
         }
     }
@@ -219,10 +232,11 @@ impl Transport for Recording {
 
     fn carry(self: Arc<Self>, message: Message) {
         let envelope = message.envelope();
+        // A round has its sends first, and ends with its last receive.
+        let is_receive = envelope.direction == Direction::Receive;
+        self.graph.lock().is_in_a_round &= !is_receive;
         self.message(envelope.direction, envelope.peer, envelope.len);
-        if envelope.direction == Direction::Receive {
-            self.wait(0);
-        }
+        self.write(|graph| graph.is_in_a_round = is_receive);
         message.complete(envelope.len);
     }
 }

@@ -48,9 +48,9 @@ fn an_ideal_machine_takes_the_time_of_the_flops_or_of_the_bytes() {
     assert_near(after("predicted", &alone), 9.0);
     assert!(alone.ends_with("s\n") && alone.lines().last().unwrap().starts_with("predicted "));
 
-    // With enough cores, each step is a factorization, a solve and an update of one tile.
+    // With enough cores, each step but the last waits for the solve and the update of a tile below the diagonal.
     let wide = simulate(&IDEAL.replace("cores = 1", "cores = 2000"), cholesky);
-    assert_near(after("predicted", &wide), (30.0 / 3.0 + 29.0 + 29.0) * 1e-3);
+    assert_near(after("predicted", &wide), (28.0 * 3.0 + 2.0 + 2.0 / 3.0) * 1e-3);
 
     // Each tile below the diagonal crosses the link once.
     let slow = IDEAL

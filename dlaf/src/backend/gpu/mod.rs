@@ -175,9 +175,9 @@ impl Backend for Gpu {
         &self,
         (order, width): (usize, usize),
         (columns, sweeps): (usize, usize),
-        share: bool,
+        ranks: usize,
     ) -> Option<Band> {
-        let band = match share {
+        let band = match ranks > 1 {
             true => Band::whole(order, width, sweeps.min(RESIDENT_SWEEPS)).in_chunks_of(columns),
             false => Band::whole(order, width, sweeps),
         };

@@ -172,7 +172,7 @@ impl Backend for Host {
         &self,
         (order, width): (usize, usize),
         (columns, _): (usize, usize),
-        _: bool,
+        _: usize,
     ) -> Option<Band> {
         Some(Band::new(order, width, columns))
     }

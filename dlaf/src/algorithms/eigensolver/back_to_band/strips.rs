@@ -37,7 +37,8 @@ pub(super) struct Strips {
 impl Strips {
     /// For the entries of Z on so many process rows, with a halo of up to `halo` rows.
     pub fn new(call: &Call, z: &View, process_rows: usize, halo: usize) -> Self {
-        let ((n, count), (down, across)) = (z.dim(), call.lines(process_rows));
+        let ((n, count), own) = (z.dim(), (z.rows.line, z.cols.line));
+        let (down, across) = if own.0.len == process_rows { own } else { call.lines(process_rows) };
         let height =
             if call.ranks() == 1 { n } else { n.div_ceil(BLOCKS_EACH * process_rows).max(halo) };
         let rows = Axis::cyclic(n, height, 0, down);

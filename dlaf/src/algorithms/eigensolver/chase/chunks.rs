@@ -35,12 +35,12 @@ pub(super) struct Chunks {
 
 impl Chunks {
     /// They start as zeros on rank 0.
-    pub fn new(call: &Call, band: Band, is_shared: bool) -> Self {
+    pub fn new(call: &Call, band: Band, ranks: usize) -> Self {
         let groups = band.order.saturating_sub(1).next_multiple_of(band.notes) / band.sweeps;
         // While half of the band is left, each rank still has a run under way.
         let under_way = band.tasks() / (band.reach() + 1);
-        let run = (under_way / (2 * call.ranks())).max(sizes(call).chase_groups);
-        let ranks = if is_shared { call.ranks().min(under_way / run + 2) } else { 1 };
+        let run = (under_way / (2 * ranks)).max(sizes(call).chase_groups);
+        let ranks = ranks.min(under_way / run + 2);
 
         let ((rows, cols), line) = (band.chunk_dim(), call.lines(1).0);
         let axes = (
@@ -94,8 +94,10 @@ impl Chunks {
     pub fn chase(&self, call: &Call, front: Wavefront) {
         let (band, Range { start, end }) = (self.band, front.under_way());
         let runs = (start / self.run..end.div_ceil(self.run))
-            .filter(|run| run % self.ranks == call.rank());
-        for group in runs.flat_map(|run| start.max(run * self.run)..end.min((run + 1) * self.run)) {
+            .filter(|turn| turn % self.ranks == call.rank());
+        for group in
+            runs.flat_map(|turn| start.max(turn * self.run)..end.min((turn + 1) * self.run))
+        {
             let (first, task) = (group * band.sweeps, front.station_of(group));
             if let Some(taken) = band.chunks_for(first, task) {
                 let chunks: Vec<_> = taken.map(|chunk| self.tiles[&chunk].clone()).collect();

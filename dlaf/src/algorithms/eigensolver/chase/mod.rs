@@ -143,21 +143,19 @@ pub(super) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
     View::from_tiles(rows, cols, |i, j| Some(call.temporary((i.len(), j.len()))))
 }
 
-fn is_shared(call: &Call, order: usize) -> bool {
-    call.ranks() > 1 && order >= sizes(call).shared_chase
+/// How many ranks may take turns at the sweeps.
+fn chasers(call: &Call, order: usize) -> usize {
+    if order >= sizes(call).shared_chase { call.ranks() } else { 1 }
 }
 
 /// Where a band is chased, and how it is stored there. The host takes what a GPU does not.
 fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band) {
     let on = |call: Call| {
-        let (sizes, is_shared) = (sizes(&call), is_shared(&call, order));
+        let (sizes, ranks) = (sizes(&call), chasers(&call, order));
         // With ranks to spare, it is the length of a task that each sweep waits for.
-        let is_latency_bound =
-            is_shared && call.ranks() > 4 && 4 * call.ranks() * sizes.chase_columns >= order;
+        let is_latency_bound = ranks > 4 && 4 * ranks * sizes.chase_columns >= order;
         let columns = sizes.chase_columns / if is_latency_bound { 2 } else { 1 };
-        call.backend()
-            .band((order, width), (columns, sizes.sweeps), is_shared)
-            .map(|band| (call, band))
+        call.backend().band((order, width), (columns, sizes.sweeps), ranks).map(|band| (call, band))
     };
     on(call.clone()).or_else(|| on(call.on_host())).expect("the host takes any band")
 }
@@ -172,7 +170,7 @@ pub(super) async fn reduce(
 ) -> Option<TwoDiagonals> {
     call.begin_stage("band_to_tridiag");
     let (ref call, band) = chaser(call, a.view.rows.len(), width);
-    let mut chunks = Chunks::new(call, band, is_shared(call, band.order));
+    let mut chunks = Chunks::new(call, band, chasers(call, band.order));
     for chunk in 0..band.chunks() {
         call.next_step().await;
         chunks.load(call, chunk, a, scaling);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use dlaf_kernels::{self as kernel, Kernels, Root};
 use parking_lot::Mutex;
 
-use super::assumed;
+use super::assumed::{self, Assumed};
 use super::deflation::{Column, Deflation, Pair, Precision, Tear};
 use super::diagonals::TwoDiagonals;
 use crate::algorithms::eigensolver::grading::Grading;
@@ -22,10 +22,6 @@ use crate::{Error, Result, ScalarType};
 const PIECE: usize = 64;
 /// The largest leaf of a graded matrix, which takes the slower method.
 const GRADED_LEAF: usize = 24;
-
-/// About what a leaf takes for each entry of its vectors, and what a sum over the poles takes for each.
-const LEAF_FLOPS: f64 = 400.0;
-const TERM_FLOPS: f64 = 6.0;
 
 /// A solved merge.
 pub(super) struct Merge {
@@ -156,7 +152,7 @@ async fn solve_leaves(
             *pair = assumed::pair(leaves[leaf].start, leaves[leaf].len(), j, deflation);
         }
     };
-    let cost = (3 * most, LEAF_FLOPS * (most * most) as f64);
+    let cost = (3 * most, assumed::LEAF_FLOPS * (most * most) as f64);
     let found = call.share_out((leaves.len(), 1), cost, solve, assume).await?;
     let pairs = bytemuck::cast_slice::<_, Pair>(&found)
         .chunks(most)
@@ -166,12 +162,12 @@ async fn solve_leaves(
 }
 
 /// Has `work` compute N numbers for each pole j of each merge. They are returned at the merge's
-/// first row plus j. It takes about so many `sums` over the poles.
+/// first row plus j.
 async fn for_each_pole<const N: usize>(
     call: &Call,
-    (merges, sums): (&Arc<Vec<Deflation>>, f64),
+    merges: &Arc<Vec<Deflation>>,
     work: impl Fn(&Kernels, &Deflation, usize) -> Result<[f64; N]> + Send + Sync + 'static,
-    assumed: impl Fn(&Deflation, usize, f64) -> [f64; N],
+    Assumed { flops, result: assumed }: Assumed<N>,
 ) -> Option<Arc<Vec<f64>>> {
     let (order, shared) = (merges.last().map_or(0, |merge| merge.range.end), Arc::clone(merges));
     let item = move |row: usize, found: &mut [f64], kernels: &Kernels| {
@@ -185,7 +181,7 @@ async fn for_each_pole<const N: usize>(
             .inspect(|&(merge, j)| found.copy_from_slice(&assumed(merge, j, deflation)));
     };
     let terms: f64 = merges.iter().map(|merge| (merge.poles.len() as f64).powi(2)).sum();
-    let cost = (N, sums * TERM_FLOPS * terms / order as f64);
+    let cost = (N, flops * terms / order as f64);
     call.share_out((order, PIECE), cost, item, assume).await.map(Arc::new)
 }
 
@@ -207,46 +203,23 @@ async fn solve_merges(
     pairs: &mut [Pair],
 ) -> Option<Vec<Merge>> {
     let merges = Arc::new(merges);
-    let roots = for_each_pole(
-        call,
-        (&merges, 4.0),
-        |kernels, merge, j| {
-            let root = kernels.secular_root(&merge.poles, &merge.weights, j);
-            root.map(bytemuck::cast::<_, [f64; 2]>)
-                .ok_or(Error::NoConvergence { row: merge.range.start })
-        },
-        |merge, j, _| bytemuck::cast(assumed::root(merge, j)),
-    )
-    .await?;
+    let root = |kernels: &Kernels, merge: &Deflation, j| {
+        let root = kernels.secular_root(&merge.poles, &merge.weights, j);
+        root.map(bytemuck::cast).ok_or(Error::NoConvergence { row: merge.range.start })
+    };
+    let roots = for_each_pole(call, &merges, root, assumed::ROOT).await?;
     let known = Arc::clone(&roots);
-    let z = for_each_pole(
-        call,
-        (&merges, 1.0),
-        move |kernels, merge, i| {
-            Ok([kernels.secular_component(&merge.poles, of(merge, &known), i)])
-        },
-        |_, _, _| [1.0],
-    )
-    .await?;
+    let component = move |kernels: &Kernels, merge: &Deflation, i| {
+        Ok([kernels.secular_component(&merge.poles, of(merge, &known), i)])
+    };
+    let z = for_each_pole(call, &merges, component, assumed::COMPONENT).await?;
     let known = (Arc::clone(&roots), Arc::clone(&z));
-    let vectors = for_each_pole(
-        call,
-        (&merges, 1.0),
-        move |kernels, merge, j| {
-            let rows = merge.ends.each_ref().map(Vec::as_slice);
-            Ok(kernels.secular_vector(
-                &merge.poles,
-                of(merge, &known.1),
-                of::<Root>(merge, &known.0)[j],
-                rows,
-            ))
-        },
-        |merge, j, deflation| {
-            let [first, last] = assumed::ends(merge.range.start + j, merge.range.len(), deflation);
-            [1.0, first, last]
-        },
-    )
-    .await?;
+    let vector = move |kernels: &Kernels, merge: &Deflation, j: usize| {
+        let (root, rows) =
+            (of::<Root>(merge, &known.0)[j], merge.ends.each_ref().map(Vec::as_slice));
+        Ok(kernels.secular_vector(&merge.poles, of(merge, &known.1), root, rows))
+    };
+    let vectors = for_each_pole(call, &merges, vector, assumed::VECTOR).await?;
 
     let sort = |mut deflation: Deflation| {
         let (roots, vectors) =
