@@ -9,6 +9,7 @@ mod ending;
 mod failure;
 mod harness;
 mod input;
+mod miniapp;
 mod options;
 mod random;
 mod report;
@@ -20,28 +21,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
-use dlaf::{Complex, Runtime, Scalar, ScalarType};
+use dlaf::Runtime;
 pub use failure::{Failure, Result};
 use harness::{Harness, Outline};
 use input::{Form, Input, Pair, Single};
+use miniapp::Miniapp;
 use options::{Band, Options, Rectangle, Runs, Selection};
 pub use random::{random_general, random_hermitian, random_positive_definite, random_triangular};
 use report::Description;
 pub use world::{World, squarest_grid};
-
-/// A routine's own options, and what to do with them.
-trait Miniapp: Args {
-    /// Whether it takes the options for several runs.
-    const REPEATS: bool = true;
-    /// The name of its result in an HDF5 file.
-    const RESULT: &str = "/output";
-
-    /// A, and B if there is one. Their files decide the order and the default type.
-    fn inputs(&self) -> Vec<Input<'_>>;
-
-    /// Does the runs.
-    fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()>;
-}
 
 /// The whole of a miniapp's `main`.
 fn main<App: Miniapp>(name: &'static str) -> ExitCode {
@@ -94,17 +82,4 @@ fn launch<App: Miniapp>(
     *runtime = Some(harness.leave());
     (result.unwrap_or_else(|_| Err(Failure::Computation("the miniapp has panicked".into()))))
         .map_err(|failure| failure.with_block_size(block))
-}
-
-impl Harness<'_> {
-    fn run(&mut self, app: &impl Miniapp) -> Result<()> {
-        self.claim_output_files()?;
-        match self.inspect_files()? {
-            ScalarType::F32 => app.run::<f32>(self),
-            ScalarType::ComplexF32 => app.run::<Complex<f32>>(self),
-            ScalarType::ComplexF64 => app.run::<Complex<f64>>(self),
-            _ => app.run::<f64>(self),
-        }?;
-        self.verdict()
-    }
 }

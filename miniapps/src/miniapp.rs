@@ -1,0 +1,34 @@
+//! What each miniapp gives to the harness.
+
+use clap::Args;
+use dlaf::{Complex, Scalar, ScalarType};
+
+use crate::{Harness, Input, Result};
+
+/// A routine's own options, and what to do with them.
+pub(crate) trait Miniapp: Args {
+    /// Whether it takes the options for several runs.
+    const REPEATS: bool = true;
+    /// The name of its result in an HDF5 file.
+    const RESULT: &str = "/output";
+
+    /// A, and B if there is one. Their files decide the order and the default type.
+    fn inputs(&self) -> Vec<Input<'_>>;
+
+    /// Does the runs.
+    fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()>;
+}
+
+impl Harness<'_> {
+    /// Does a miniapp's runs, in the scalar type that its options and files call for.
+    pub(crate) fn run(&mut self, app: &impl Miniapp) -> Result<()> {
+        self.claim_output_files()?;
+        match self.inspect_files()? {
+            ScalarType::F32 => app.run::<f32>(self),
+            ScalarType::ComplexF32 => app.run::<Complex<f32>>(self),
+            ScalarType::ComplexF64 => app.run::<Complex<f64>>(self),
+            _ => app.run::<f64>(self),
+        }?;
+        self.verdict()
+    }
+}
