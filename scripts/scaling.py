@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from matplotlib import pyplot
+from matplotlib import pyplot, ticker
 
 SCRIPTS = Path(__file__).resolve().parent
 # With the largest order for each. The host has far more tasks to simulate.
@@ -125,6 +125,8 @@ def curves(folder: Path, picture: Path) -> None:
             size = f"{most:,}" if kind == "strong" else f"{most / SIDES[-1]:,.0f}·√ranks"
             axes.set(title=f"{machine}, order {size}", ylabel="Simulated seconds")
             axes.set_xticks(ranks, [str(count) for count in ranks])
+            axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
             axes.grid(alpha=0.3)
             for side, order, each in zip(SIDES, orders, times):

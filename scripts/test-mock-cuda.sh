@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 require_build_tools
-require libhdf5-dev
+require libhdf5-dev gfortran libscalapack-openmpi-dev
 # shellcheck source=scripts/cuda.sh
 source "$root/scripts/cuda.sh"
 
@@ -48,6 +48,21 @@ expect PASSED 4 --matrix-size 150 --block-size 32 --type z
 expect "not CUDA-aware" 2 --cuda-aware-mpi
 MOCK_CUDA_ERROR=810 expect "(error 810)" 1
 MOCK_CUDA_VERSION=11080 expect "the driver is too old" 1
+
+# Both C libraries, which say so if they run on the host.
+"$root/scripts/install.sh" "$mock/prefix" --profile dev --workspace --features cuda,hdf5
+sed 's/N = 500/N = 120/' "$root/dlaf-capi/examples/chain.c" >"$mock/chain.c"
+sed 's/n = 3000/n = 120/' "$root/dlaf-capi/examples/chain.f90" >"$mock/chain.f90"
+mpicc "$mock/chain.c" -I"$mock/prefix/include" -L"$mock/prefix/lib" -ldlaf -o "$mock/native"
+mpif90 "$mock/chain.f90" -lscalapack-openmpi -o "$mock/drop-in"
+for program in native drop-in; do
+  preload=$([[ $program == native ]] || echo "$mock/prefix/lib/libdlaf_scalapack.so")
+  printed=$(LD_LIBRARY_PATH=$mock:$mock/prefix/lib:$LD_LIBRARY_PATH DLAF_SCALAPACK_MIN_SIZE=0 DLAF_SCALAPACK_REPORT=1 \
+    launch 300 2 env LD_PRELOAD="$preload" "$mock/$program" 2>&1) || fail "$program: $printed"
+  [[ $printed == *"mode 1: 6.740694"* && $printed != *"on the host"* && ($program == native || $printed == *"served 1"*) ]] ||
+    fail "on the mock, the $program library has printed:"$'\n'"$printed"
+  echo "on the mock: the $program library"
+done
 
 # A set of libraries is taken whole, and only if the driver can run it.
 echo 'void abort(void); __attribute__((constructor)) void refuse(void) { abort(); }' |
