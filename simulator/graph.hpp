@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -35,21 +34,28 @@ struct Entry {
     // A message's peer, a launch's steps, or the steps that a wait leaves unfinished.
     uint32_t count = 0;
     float flops = 0, bytes = 0;
-    // The tasks that it waits for.
-    uint32_t earlier_count = 0;
-    const uint32_t* earlier = nullptr;
 };
 
 class Graph {
+    // So much of a file is given back at a time, once it has been read.
+    static constexpr size_t WINDOW = 1 << 20;
+
     boost::interprocess::mapped_region file;
-    const uint32_t *at = nullptr, *end = nullptr;
+    const uint8_t *at = nullptr, *end = nullptr;
     Names& names;
     // For each of the file's names, its number on the host and on a GPU.
     std::vector<std::pair<uint16_t, uint16_t>> numbers;
 
+    uint64_t number() {
+        uint64_t value = *at & 127;
+        for (int shift = 7; *at++ > 127; shift += 7) value |= uint64_t(*at & 127) << shift;
+        return value;
+    }
+
     void read_names() {
-        for (; at < end && *at == NAME; at += 2 + at[1]) {
-            const std::string name(at + 2, at + 2 + at[1]);
+        while (at < end && *at == NAME) {
+            std::string name((at++, number()), ' ');
+            for (char& letter : name) letter = number();
             numbers.emplace_back(names.number(name), names.number("gpu " + name));
         }
     }
@@ -59,8 +65,8 @@ public:
         using namespace boost::interprocess;
         if (std::filesystem::is_empty(path)) return;
         file = mapped_region(file_mapping(path.c_str(), read_only), read_only);
-        at = static_cast<const uint32_t*>(file.get_address());
-        end = at + file.get_size() / sizeof *at;
+        at = static_cast<const uint8_t*>(file.get_address());
+        end = at + file.get_size();
         read_names();
     }
 
@@ -68,17 +74,17 @@ public:
 
     bool has_task() const { return at < end && *at >= KERNEL; }
 
-    Entry next() {
+    // For a task, `earlier` is told how far back each one lies that it waits for.
+    template <class Visit> Entry next(Visit earlier) {
+        if (file.get_size() - (end - at) > WINDOW) file.shrink_by(WINDOW, false);
         Entry entry;
-        entry.type = Type(at[0]);
-        if (entry.type == WAIT) entry.count = at[1];
-        else entry.name = entry.type == LAUNCH ? numbers[at[1]].second : numbers[at[1]].first;
+        entry.type = Type(number());
+        if (entry.type == WAIT) entry.count = number();
+        else entry.name = entry.type == LAUNCH ? numbers[number()].second : numbers[number()].first;
         if (entry.type >= KERNEL) {
-            entry.priority = at[2], entry.count = at[3], entry.earlier_count = at[6], entry.earlier = at + 7;
-            std::memcpy(&entry.flops, at + 4, sizeof entry.flops);
-            std::memcpy(&entry.bytes, at + 5, sizeof entry.bytes);
+            entry.priority = number(), entry.count = number(), entry.flops = number(), entry.bytes = number();
+            for (size_t left = number(); left > 0; left--) earlier(number());
         }
-        at += entry.type >= KERNEL ? 7 + entry.earlier_count : 2;
         read_names();
         return entry;
     }

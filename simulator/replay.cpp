@@ -5,7 +5,8 @@
 // scripts/simulate.py gives it the machine. dlaf/src/task/recording.rs has the format of the graphs, and
 // docs/scaling.md the model. SimGrid keeps the time, and shares out the links and the GPUs. This file says
 // what dlaf's runtime does: which task a free worker takes, and how far a body runs ahead. So a graph is
-// read only as its body would build it. Of a task that has ended, only its place on a path is kept.
+// read only as its body would build it. Of a task that has ended, only its place on a path to
+// something that goes on is kept.
 
 #include <algorithm>
 #include <cstdio>
@@ -26,7 +27,7 @@ namespace s4u = simgrid::s4u;
 namespace {
 
 // A body adds so many tasks before the first of them can run.
-constexpr size_t BATCH = 16;
+constexpr int BATCH = 16;
 // The share of a GPU that its critical stream gets beside the others.
 constexpr double CRITICAL_WEIGHT = 10;
 
@@ -36,7 +37,9 @@ struct Message;
 
 struct Task : Entry {
     Rank* rank = nullptr;
-    uint32_t number = 0, waiting = 0;
+    uint32_t number = 0;
+    // For earlier tasks, and for the body.
+    uint32_t waiting = 1;
     uint8_t stage = 0;
     bool done = false;
     // Where its step counts it.
@@ -45,8 +48,6 @@ struct Task : Entry {
     double earliest = 0;
     Message* message = nullptr;
     boost::container::small_vector<Task*, 2> followers;
-
-    explicit Task(const Entry& entry) : Entry(entry) {}
 
     bool is_on_gpu() const { return type == LAUNCH; }
 };
@@ -101,8 +102,8 @@ struct Rank {
     std::deque<Task> tasks;
     uint32_t first = 0;
     std::deque<Step> steps{1};
-    // Those that the body is adding.
-    std::vector<Entry> batch;
+    // The last so many are still being added by the body, and cannot start.
+    int batch = 0;
     // How many closed steps the body lets stay unfinished, while it waits.
     std::optional<size_t> patience;
     double earliest = 0;
@@ -174,13 +175,12 @@ class Replay {
 
     // The body goes on until it has to wait. It runs on a worker, before all tasks.
     void build(Rank& rank) {
-        for (const Entry& entry : rank.batch) add(rank, entry);
-        rank.batch.clear();
-        while (rank.batch.size() < BATCH && rank.graph.has_task()) rank.batch.push_back(rank.graph.next());
-        if (!rank.batch.empty())
-            return submit(rank.workers, {0, {BODY, rank.stage}, machine.task * rank.batch.size(), then<&Replay::build>(rank)});
+        for (; rank.batch > 0; rank.batch--) release(rank.tasks.end()[-rank.batch]);
+        for (; rank.batch < BATCH && rank.graph.has_task(); rank.batch++) add(rank);
+        if (rank.batch > 0)
+            return submit(rank.workers, {0, {BODY, rank.stage}, machine.task * rank.batch, then<&Replay::build>(rank)});
         rank.has_ended = rank.graph.has_ended();
-        const Entry entry = rank.has_ended ? Entry{} : rank.graph.next();
+        const Entry entry = rank.has_ended ? Entry{} : rank.graph.next([](size_t) {});
         if (entry.type == STAGE) {
             rank.stage = report.stage(entry.name);
             return build(rank);
@@ -206,21 +206,20 @@ class Replay {
         if (!rank.has_ended) after(0, {BODY, rank.stage}, then<&Replay::build>(rank));
     }
 
-    void add(Rank& rank, const Entry& entry) {
-        Task& task = rank.tasks.emplace_back(entry);
+    void add(Rank& rank) {
+        Task& task = rank.tasks.emplace_back();
         task.rank = &rank, task.number = rank.first + rank.tasks.size() - 1;
         task.stage = rank.stage, task.earliest = rank.earliest;
         task.unfinished = &rank.steps.back().unfinished;
         ++*task.unfinished;
-        report.count(task);
-        for (uint32_t k = 0; k < entry.earlier_count; k++) {
-            if (entry.earlier[k] < rank.first) continue;
-            Task& earlier = rank.tasks[entry.earlier[k] - rank.first];
+        static_cast<Entry&>(task) = rank.graph.next([&](size_t back) {
+            if (back >= rank.tasks.size()) return;
+            Task& earlier = rank.tasks.end()[-1 - ptrdiff_t(back)];
             if (earlier.done) task.earliest = std::max(task.earliest, earlier.earliest);
             else earlier.followers.push_back(&task), task.waiting++;
-        }
+        });
+        report.count(task);
         if (task.type == SEND || task.type == RECEIVE) match(task);
-        if (task.waiting == 0) start(task);
     }
 
     void match(Task& task) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cmath>
-#include <deque>
 #include <map>
 
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <simgrid/s4u/Engine.hpp>
 
 #include "graph.hpp"
@@ -17,10 +18,19 @@ struct Label {
 
 class Report {
     // Everything starts when something else has ended: its last input, or what had its core or link.
-    struct Event {
-        uint32_t cause;
+    struct Event;
+    using Cause = boost::intrusive_ptr<Event>;
+    struct Event : boost::intrusive_ref_counter<Event, boost::thread_unsafe_counter> {
+        Cause cause;
         Label label;
         float seconds;
+
+        Event(Cause cause, Label label, float seconds) : cause(std::move(cause)), label(label), seconds(seconds) {}
+
+        // A path is too long to be freed by recursion.
+        ~Event() {
+            while (cause && cause->use_count() == 1) cause = Cause(std::move(cause->cause));
+        }
     };
 
     struct Stage {
@@ -28,9 +38,8 @@ class Report {
         double end = 0, earliest = 0;
     };
 
-    std::deque<Event> events{{0, {}, 0}};
     // The event that has ended last, and so is the cause of what starts now.
-    uint32_t current = 0;
+    Cause current;
     std::vector<Stage> stages;
     bool has_named_stage = false;
     double kernels = 0, launches = 0, messages = 0, bytes = 0, flops = 0;
@@ -61,7 +70,7 @@ public:
     Names names;
 
     struct Mark {
-        uint32_t cause;
+        Cause cause;
         double time;
     };
 
@@ -78,11 +87,8 @@ public:
     Mark mark() const { return {current, now()}; }
 
     // Something that began at a mark has ended.
-    void note(Mark start, Label label) {
-        current = start.cause;
-        if (now() == start.time) return;
-        events.push_back({start.cause, label, float(now() - start.time)});
-        current = events.size() - 1;
+    void note(const Mark& start, Label label) {
+        current = now() == start.time ? start.cause : new Event(start.cause, label, now() - start.time);
     }
 
     void count(const Entry& task) {
@@ -98,9 +104,9 @@ public:
     void print(size_t ranks) const {
         std::vector<std::map<uint16_t, double>> paths(stages.size());
         std::map<uint16_t, double> whole;
-        for (uint32_t at = current; at > 0; at = events[at].cause) {
-            paths[events[at].label.stage][events[at].label.name] += events[at].seconds;
-            whole[events[at].label.name] += events[at].seconds;
+        for (const Event* event = current.get(); event; event = event->cause.get()) {
+            paths[event->label.stage][event->label.name] += event->seconds;
+            whole[event->label.name] += event->seconds;
         }
         const char* const line = "%-28s %10s %14s   %s\n";
         std::printf(line, "stage", "time", "critical path", "bound by");

@@ -2,7 +2,7 @@
 //! Not part of the public interface.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -46,7 +46,7 @@ impl DryRun {
     pub fn start(self, mut options: RuntimeOptions) -> Result<(Runtime, Grid)> {
         let Self { shape: (rows, cols), rank, deflation, file } = self;
         let recording =
-            Recording::new((rank, rows * cols), deflation, Box::new(BufWriter::new(file)));
+            Recording::new((rank, rows * cols), deflation, file);
         options.recording = Some(recording.clone());
         options.platform = Some(Arc::new(dlaf_gpu::Dry));
         let mut runtime = Runtime::with_options(options.threads(1))?;

@@ -1,18 +1,20 @@
 //! The task graph of one rank, written down in place of being run. `simulator/replay.cpp` reads it.
 //!
-//! The file is a sequence of 32-bit words. Each entry starts with its [`Entry`]:
+//! The file is a sequence of whole numbers in LEB128, since a large run has half a billion tasks. Each
+//! entry starts with its [`Entry`]:
 //!
 //! ```text
-//! Name    length, and a word for each byte. Names are numbered as they come.
+//! Name    length, and a number for each byte. Names are numbered as they come.
 //! Stage   name
 //! Wait    how many of the steps so far may stay unfinished. It closes the current one.
 //! others  name, priority, peer or steps, flops, bytes, and a count of the earlier tasks that follow.
 //! ```
 //!
-//! Tasks are numbered as they come, and flops and bytes are `f32`.
+//! An earlier task is given by how many tasks it lies back.
 #![cfg_attr(not(feature = "internal-measuring"), allow(dead_code))]
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use dlaf_comm::{Direction, Message, Transport};
@@ -71,15 +73,15 @@ pub(crate) struct Recording {
 }
 
 struct Graph {
-    file: Box<dyn Write + Send>,
-    /// The first failure to write.
+    file: BufWriter<File>,
+    /// The last failure to write.
     written: io::Result<()>,
     /// Otherwise tasks are dropped, as those that set up a timed call are.
     is_on: bool,
     /// Whether the body waits for a round of a collective, before it does anything else.
     is_in_a_round: bool,
     names: Vec<&'static str>,
-    tasks: u32,
+    tasks: usize,
     /// By the queues' numbers.
     tiles: Vec<Uses>,
 }
@@ -87,29 +89,31 @@ struct Graph {
 /// The last task to write a tile, and those that have read it since.
 #[derive(Default)]
 struct Uses {
-    writer: Option<u32>,
-    readers: Vec<u32>,
+    writer: Option<usize>,
+    readers: Vec<usize>,
 }
 
 impl Graph {
-    fn put(&mut self, words: &[u32]) {
-        if self.written.is_ok() {
-            self.written = self.file.write_all(bytemuck::cast_slice(words));
+    fn put(&mut self, numbers: &[usize]) {
+        for &number in numbers {
+            if let Err(error) = leb128::write::unsigned(&mut self.file, number as u64) {
+                self.written = Err(error);
+            }
         }
     }
 
-    fn name(&mut self, name: &'static str) -> u32 {
+    fn name(&mut self, name: &'static str) -> usize {
         let known = self.names.iter().position(|&known| known == name);
         known.unwrap_or_else(|| {
-            self.put(&[Entry::Name as u32, name.len() as u32]);
-            self.put(&name.bytes().map(u32::from).collect::<Vec<_>>());
+            self.put(&[Entry::Name as usize, name.len()]);
+            self.put(&name.bytes().map(usize::from).collect::<Vec<_>>());
             self.names.push(name);
             self.names.len() - 1
-        }) as u32
+        })
     }
 
-    /// Gives the next task its places, and returns those that it waits for.
-    fn enqueue(&mut self, tickets: &dyn Tickets) -> Vec<u32> {
+    /// Gives the next task its places, and returns how far back those lie that it waits for.
+    fn enqueue(&mut self, tickets: &dyn Tickets) -> Vec<usize> {
         let (task, mut earlier) = (self.tasks, Vec::new());
         tickets.each_ticket(&mut |ticket| {
             let tile = ticket.number_of_queue(|| {
@@ -129,15 +133,16 @@ impl Graph {
         self.tasks += 1;
         earlier.sort_unstable();
         earlier.dedup();
+        earlier.iter_mut().for_each(|earlier| *earlier = task - *earlier);
         earlier
     }
 }
 
 impl Recording {
-    pub fn new(place: (usize, usize), deflation: f64, file: Box<dyn Write + Send>) -> Arc<Self> {
+    pub fn new(place: (usize, usize), deflation: f64, file: File) -> Arc<Self> {
         let (names, tiles) = Default::default();
         let graph = Graph {
-            file,
+            file: BufWriter::with_capacity(1 << 20, file),
             written: Ok(()),
             is_on: false,
             is_in_a_round: false,
@@ -161,7 +166,7 @@ impl Recording {
         let graph = &mut *self.graph.lock();
         if graph.is_on {
             if std::mem::take(&mut graph.is_in_a_round) {
-                graph.put(&[Entry::Wait as u32, 0]);
+                graph.put(&[Entry::Wait as usize, 0]);
             }
             entry(graph);
         }
@@ -186,16 +191,8 @@ impl Recording {
         };
         self.write(|graph| {
             let (name, earlier) = (graph.name(name), graph.enqueue(tickets));
-            let [flops, bytes] = [flops as f32, bytes as f32].map(f32::to_bits);
-            graph.put(&[
-                entry as u32,
-                name,
-                priority,
-                number as u32,
-                flops,
-                bytes,
-                earlier.len() as u32,
-            ]);
+            let (entry, flops) = (entry as usize, flops as usize);
+            graph.put(&[entry, name, priority, number, flops, bytes, earlier.len()]);
             graph.put(&earlier);
         });
     }
@@ -208,13 +205,13 @@ impl Recording {
 
     /// The body closes a step, and goes on when no more than so many are `unfinished`.
     pub fn wait(&self, unfinished: usize) {
-        self.write(|graph| graph.put(&[Entry::Wait as u32, unfinished as u32]));
+        self.write(|graph| graph.put(&[Entry::Wait as usize, unfinished]));
     }
 
     pub fn stage(&self, name: &'static str) {
         self.write(|graph| {
             let name = graph.name(name);
-            graph.put(&[Entry::Stage as u32, name]);
+            graph.put(&[Entry::Stage as usize, name]);
         });
     }
 }
