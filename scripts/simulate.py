@@ -26,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="simulate.sh",
         description="Predicts one run of a miniapp. Any other option goes to the miniapp.",
+        epilog="--percent-deflated X is the share that each tridiagonal merge is taken to deflate.",
         allow_abbrev=False,
     )
     parser.add_argument("machine", help="gpu-cluster, cpu-cluster or a file like theirs")
@@ -43,12 +44,6 @@ def main() -> None:
     )
     parser.add_argument("--threads", metavar="N", type=int, help="default: the rank's cores")
     parser.add_argument("--type", default="d", type=str.lower, help="s, d, c or z; default: d")
-    parser.add_argument(
-        "--percent-deflated",
-        metavar="X",
-        default="10",
-        help="in each tridiagonal merge; default: 10",
-    )
     given, rest = parser.parse_known_args(sys.argv[3:])
     try:
         values = machine.read(given.machine)
@@ -73,7 +68,7 @@ def main() -> None:
         options = [
             *("--grid-rows", given.grid_rows, "--grid-cols", given.grid_cols),
             *("--backend", backend, "--type", given.type),
-            *("--percent-deflated", given.percent_deflated, "--dry-run", folder),
+            *("--dry-run", folder),
         ]
         run("the dry run", [programs / f"miniapp_{given.miniapp}", *rest, *options], {})
         # It has only been asked for its version.

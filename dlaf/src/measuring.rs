@@ -45,8 +45,7 @@ impl DryRun {
     /// Its runtime and its grid.
     pub fn start(self, mut options: RuntimeOptions) -> Result<(Runtime, Grid)> {
         let Self { shape: (rows, cols), rank, deflation, file } = self;
-        let recording =
-            Recording::new((rank, rows * cols), deflation, file);
+        let recording = Recording::new((rank, rows * cols), deflation, file);
         options.recording = Some(recording.clone());
         options.platform = Some(Arc::new(dlaf_gpu::Dry));
         let mut runtime = Runtime::with_options(options.threads(1))?;

@@ -35,6 +35,9 @@ pub(crate) struct Tuning {
     pub reflectors: usize,
     /// About how much of the eigenvectors goes into their strips in one step.
     pub strip_bytes: usize,
+    /// The blocks of their rows that each of several process rows has. More make the load more even, since
+    /// the last rows meet most sweeps, but each has rows to exchange.
+    pub strip_blocks: usize,
 }
 
 pub(crate) const HOST: Tuning = Tuning {
@@ -51,6 +54,7 @@ pub(crate) const HOST: Tuning = Tuning {
     sweeps: 96,
     reflectors: 256,
     strip_bytes: 2 << 20,
+    strip_blocks: 4,
 };
 
 pub(crate) const GPU: Tuning = Tuning {
@@ -70,6 +74,7 @@ pub(crate) const GPU: Tuning = Tuning {
     sweeps: 1024,
     reflectors: 512,
     strip_bytes: 128 << 20,
+    strip_blocks: 2,
 };
 
 fn narrow_band(order: usize) -> usize {

@@ -71,9 +71,8 @@ pub(crate) trait Backend: Sync {
     /// This rank has some of C, and the panels have columns.
     fn update(&self, call: &Call, update: Update);
 
-    /// What this rank's tiles of a Hermitian A add to `X = A·V`: `X(i)ᵀ` for each of its tile rows,
-    /// and `X(j)ᴴ` for each of its tile columns, unless those are in the former already.
-    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>);
+    /// What this rank's tiles of a Hermitian A add to `X = A·V`, and to `Vᴴ·X`.
+    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> Shares;
 
     /// Adds `Vᴴ·Z`, over this rank's rows, to `sums`. This rank has some of Z.
     fn add_adjoint_product(&self, call: &Call, v: &Multiplicand, z: &View, sums: &View);
@@ -98,9 +97,9 @@ pub(crate) trait Backend: Sync {
     /// How many columns of eigenvectors lie side by side in a strip, as one column of their tile.
     fn strip_width(&self, scalar: ScalarType) -> usize;
 
-    /// How many of a rank's columns of eigenvectors go into one tile of strips, if so many workers are to
-    /// have one each.
-    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize, workers: usize) -> usize;
+    /// How many of a rank's columns of eigenvectors go into one tile of strips, on a grid with so many
+    /// ranks and process rows.
+    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize, grid: (usize, usize)) -> usize;
 
     fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile);
 
@@ -156,6 +155,16 @@ impl Next {
             _ => Bulk,
         }
     }
+}
+
+/// One rank's terms of the sums in [`Backend::hemm`].
+pub(crate) struct Shares {
+    /// `X(i)ᵀ` for each of its tile rows.
+    pub rows: Vec<Tile>,
+    /// `X(j)ᴴ` for each of its tile columns, unless those are in the rows already.
+    pub cols: Vec<Tile>,
+    /// Of a G for which `Vᴴ·X = G + Gᴴ`.
+    pub half: Tile,
 }
 
 /// Panels side by side, as one factor of a product.

@@ -11,7 +11,7 @@ mod mosaic;
 mod tiles;
 mod transfer;
 
-pub(crate) use interface::{Backend, Entries, Next, Panels, Update};
+pub(crate) use interface::{Backend, Entries, Next, Panels, Shares, Update};
 pub(crate) use mosaic::{Mosaic, Spot};
 
 use crate::Device;

@@ -124,6 +124,24 @@ impl Call {
         self.backend().gemm(self, urgency, product, c);
     }
 
+    /// The sum of `alpha·A·B` over some pairs, of which each A may be conjugated.
+    pub fn sum_of_products(
+        &self,
+        dim: (usize, usize),
+        alpha: f64,
+        pairs: impl IntoIterator<Item = ((Tile, bool), Tile)>,
+    ) -> Tile {
+        // A term of its own lets the products run at once, and keeps the order of the sum.
+        let mut terms = pairs.into_iter().map(|((a, conjugate), b)| {
+            let term = self.temporary(dim);
+            self.gemm(Critical, (alpha, (&a, conjugate), (&b, false)), (0.0, &term));
+            term
+        });
+        let sum = terms.next().unwrap_or_else(|| self.zeros(dim));
+        terms.for_each(|term| self.add(1.0, (&term, false), &sum));
+        sum
+    }
+
     /// `Vᴴ·V`
     pub(super) fn gram(&self, v: &Tile) -> Tile {
         let gram = self.temporary((v.dim().1, v.dim().1));
@@ -158,25 +176,23 @@ impl View {
 
     /// Copies this rank's part into one tile, perhaps conjugated.
     pub fn copy_into(&self, call: &Call, conjugate: bool, target: &Tile) {
-        if let Some(all) = self.joined() {
-            return call.assign((&all, conjugate), target, Diagonals::ALL);
-        }
-        for (i, j, tile) in self.tiles() {
-            let place = target.clone().part(self.rows.local_range(i), self.cols.local_range(j));
-            call.assign((&tile, conjugate), &place, Diagonals::ALL);
-        }
+        self.beside_block(target, |own, place| {
+            call.assign((own, conjugate), place, Diagonals::ALL)
+        });
     }
 
     /// The reverse.
     pub fn copy_from(&self, call: &Call, source: &Tile) {
+        self.beside_block(source, |own, place| call.copy(place, own));
+    }
+
+    /// Visits this rank's part in as few pieces as it can, each with its place in a block of that size.
+    fn beside_block(&self, block: &Tile, visit: impl Fn(&Tile, &Tile)) {
         if let Some(all) = self.joined() {
-            return call.copy(source, &all);
+            return visit(&all, block);
         }
         for (i, j, tile) in self.tiles() {
-            call.copy(
-                &source.clone().part(self.rows.local_range(i), self.cols.local_range(j)),
-                &tile,
-            );
+            visit(&tile, &block.clone().part(self.rows.local_range(i), self.cols.local_range(j)));
         }
     }
 }

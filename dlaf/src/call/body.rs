@@ -29,6 +29,8 @@ pub(crate) struct Call {
     /// Whether this handle's tasks and messages go on after a failure.
     pub(super) insists: bool,
     pub(super) in_modulus: bool,
+    /// Whether its panels go round a long line of ranks, and not down a tree.
+    pub streams: bool,
 }
 
 pub(super) struct State {
@@ -145,6 +147,12 @@ impl Call {
     /// The same call, for work whose complex products need only be accurate in modulus.
     pub fn in_modulus(&self) -> Self {
         Self { in_modulus: true, ..self.clone() }
+    }
+
+    /// The same call, for panels that are spread some steps before they are needed. Their bytes count then,
+    /// and not how many ranks they pass.
+    pub fn streaming(&self) -> Self {
+        Self { streams: true, ..self.clone() }
     }
 
     /// The same call, for copies that checks will read. Like those, they run after a failure too.

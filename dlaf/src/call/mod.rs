@@ -6,10 +6,12 @@
 
 mod body;
 mod close;
+mod dry;
 mod operand;
 mod pending;
 mod request;
 mod shapes;
+mod shared_work;
 mod stages;
 mod tree;
 mod value;

@@ -194,6 +194,7 @@ impl<'g> Request<'g> {
                         scalar,
                         insists: false,
                         in_modulus: false,
+                        streams: false,
                     };
                     call.run_body((start == Start::Running).then_some(body)).await;
                     call.close(number).await

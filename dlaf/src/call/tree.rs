@@ -30,6 +30,11 @@ impl RankTree {
         Self { fan_out, ..self }
     }
 
+    /// Each rank hears only from the one before it, so that messages from many roots share no link.
+    pub fn in_a_ring(self) -> Self {
+        Self { fan_out: 1, turn: None, ..self }
+    }
+
     /// For one of several tiles that have the same root. On a long line, the root then deals with one
     /// other rank alone, and the others take turns at all the rest.
     pub fn in_turn(self, turn: usize, tiles: usize) -> Self {
@@ -67,6 +72,15 @@ impl RankTree {
             (above, nodes) = (Some(nodes.start), branch);
         }
         (above, nodes)
+    }
+
+    /// The position that deals with any rank outside the line: the root, unless others take turns for it.
+    pub fn relay(&self) -> usize {
+        self.position(self.turn.map_or(0, |_| 1))
+    }
+
+    pub fn is_at_relay(&self) -> bool {
+        self.relay() == self.line.position
     }
 
     pub fn parent(&self) -> Option<usize> {

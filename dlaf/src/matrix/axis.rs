@@ -68,7 +68,7 @@ impl Axis {
 
     /// The same indices in the same places, counted from 0.
     pub fn rebased(self) -> Self {
-        let holder = Holder::Cyclic { source: self.owner(self.tile_of(self.start)) };
+        let holder = Holder::Cyclic { source: self.first_owner() };
         let shift = (self.start + self.shift) % self.block;
         Self { start: 0, end: self.len(), shift, holder, ..self }
     }
@@ -133,6 +133,11 @@ impl Axis {
             Holder::Cyclic { source } => (source + tile) % self.line.len,
             other => unreachable!("tiles held as {other:?} have no owner of their own"),
         }
+    }
+
+    /// That of the tile in which the axis starts.
+    pub fn first_owner(&self) -> usize {
+        self.owner(self.tile_of(self.start))
     }
 
     /// This rank's first tile, and the distance from each of its tiles to the next.

@@ -11,21 +11,22 @@ impl Call {
         tile: Option<Tile>,
         dim: (usize, usize),
     ) -> Tile {
-        self.here(self.pass_down(tree.into(), tile, dim))
+        self.here(self.pass_down(tree.into(), (tile, None), dim))
     }
 
-    /// The same, but the tile is left where it has arrived, from where it can be sent on at once.
+    /// The same, but the tile is left where it has arrived, from where it can be sent on at once. The tree's
+    /// relay may send it to a `further` rank as well.
     pub(super) fn pass_down(
         &self,
         tree: RankTree,
-        tile: Option<Tile>,
+        (tile, further): (Option<Tile>, Option<usize>),
         dim: (usize, usize),
     ) -> Tile {
         let tile = match tree.parent() {
             Some(parent) => self.receive(dim, parent),
             None => tile.expect("the root has the tile"),
         };
-        self.send(&tile, tree.children());
+        self.send(&tile, further.filter(|_| tree.is_at_relay()).into_iter().chain(tree.children()));
         tile
     }
 

@@ -19,6 +19,7 @@ mod rows;
 mod scale;
 mod spread;
 mod sums;
+mod total;
 mod triangle;
 mod update;
 mod visit;

@@ -1,7 +1,7 @@
 //! Arithmetic on panels, which are one tile wide.
 
 use crate::call::Call;
-use crate::matrix::Tile;
+use crate::matrix::{Axis, Holder};
 use crate::task::Urgency::Critical;
 use crate::view::View;
 
@@ -32,19 +32,15 @@ pub(crate) fn product(call: &Call, x: &View, s: &View) -> View {
     y
 }
 
-/// Returns `Xᴴ·Y` on every rank, with the same bits. Each tile of X has one holder.
-pub(super) fn inner_product(call: &Call, x: &View, y: &View) -> View {
-    let dim = (x.cols.len(), y.cols.len());
-    // A term of its own lets the products run at once, and keeps the order of the sum.
-    let term = |(rows, x): (_, Tile)| {
-        let term = call.temporary(dim);
-        call.gemm(Critical, (1.0, (&x.t(), true), (&y.piece(call, rows), false)), (0.0, &term));
-        term
-    };
-    let mut terms = x.pieces().into_iter().map(term);
-    let sum = terms.next().unwrap_or_else(|| call.zeros(dim));
-    terms.for_each(|term| call.add(1.0, (&term, false), &sum));
-    x.sum_over_ranks(call, sum)
+/// Returns `Vᴴ·V` on every rank of the process column that has V.
+pub(super) fn gram(call: &Call, v: &View) -> View {
+    let square = [(Holder::All, v.rows.line), (v.cols.holder, v.cols.line)];
+    let [rows, cols] = square.map(|(holder, line)| Axis::uncut(v.cols.len(), holder, line));
+    let own = View::from_tiles(rows, cols, |i, j| {
+        let pairs = v.pieces().into_iter().map(|(_, v)| ((v.clone().t(), true), v));
+        Some(call.sum_of_products((i.len(), j.len()), 1.0, pairs))
+    });
+    own.summed_down_columns(call)
 }
 
 /// Returns a Hermitian diagonal tile written out in full.

@@ -28,7 +28,7 @@ const FAN_OUT: usize = 32;
 /// wide and in one process column, and T on one rank.
 pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
     let ((height, width), order) = (a.dim(), a.rows.len().min(a.cols.len()));
-    let [root, column] = [a.rows, a.cols].map(|axis| axis.owner(axis.tile_of(axis.start)));
+    let [root, column] = [a.rows, a.cols].map(|axis| axis.first_owner());
     let at_root = |len| Axis::uncut(len, Holder::Cyclic { source: root }, a.rows.line);
     let in_column = |len| Axis::uncut(len, Holder::Cyclic { source: column }, a.cols.line);
     let a = if a.cols.spans().count() == 1 {

@@ -3,14 +3,15 @@
 use dlaf_kernels::{Blend, Diagonals};
 
 use super::hemm::{adjoint_product, hemm};
-use super::panel::{add_product, inner_product, product};
+use super::panel::{add_product, gram, product};
 use super::panel_qr::factor_panel;
 use super::redistribute::{blend, copy};
 use super::update::{gemm, her2k};
 use crate::backend::Next;
 use crate::call::{Call, RankTree};
-use crate::matrix::Tile;
-use crate::view::{Multiplicand, Spread, View};
+use crate::matrix::{Holder, Tile};
+use crate::task::Urgency::Critical;
+use crate::view::{Multiplicand, View};
 
 /// `Q = I − V·T·Vᴴ`, for matrices that have the rows of the panel that it came from.
 ///
@@ -26,22 +27,32 @@ pub(crate) struct BlockReflector {
 impl BlockReflector {
     /// `A = Q·R`, stored in the panel as in LAPACK.
     pub fn factor(call: &Call, a: &View) -> Self {
+        Self::factor_into(call, a, a)
+    }
+
+    /// The same for a copy of the panel in which it is stored.
+    pub fn factor_into(call: &Call, a: &View, stored: &View) -> Self {
         let (factored, t) = factor_panel(call, a);
-        write_back(call, &factored, a);
+        write_back(call, &factored, stored);
         Self { v: vectors_in(call, &factored).into(), t: t.spread_everywhere(call).into() }
     }
 
-    /// From a panel that has been factored, for a `target` of any layout. Each rank gives `diag(τ)`.
-    pub fn from_factored(call: &Call, panel: &Multiplicand, taus: Tile, target: &View) -> Self {
+    /// From a panel that has been factored, for a `target` of any layout. Some ranks are asked for `diag(τ)`.
+    pub fn from_factored(
+        call: &Call,
+        panel: &Multiplicand,
+        taus: impl Fn() -> Tile,
+        target: &View,
+    ) -> Self {
         let area = panel.view.area();
         let v = View::panel_for(call, target, area.cols.clone());
         blend(call, Blend { conjugate: panel.conjugate, ..Blend::COPY }, &panel.view, &v);
         let v = vectors_in(call, &v);
-        let gram = inner_product(call, &v, &v);
+        let gram = gram(call, &v);
         let t = View::from_tiles(gram.rows, gram.cols, |i, j| {
-            call.larft(&gram.tile(i, j), &taus);
-            Some(taus.clone())
+            Some(taus()).inspect(|t| call.larft(&gram.tile(i, j), t))
         });
+        let t = t.spread_along_rows(call);
         let nonzero = Diagonals::LOWER.seen_from((area.cols.start, target.rows.start));
         let v = Multiplicand::from(v).within(nonzero);
         Self { v, t: Multiplicand::from(t).within(Diagonals::UPPER) }
@@ -66,24 +77,51 @@ impl BlockReflector {
         gemm(call, -1.0, v, w, c, next); // C −= V·W
     }
 
-    /// `A := Qᴴ·A·Q` in the lower triangle of a Hermitian A, which is `A − V·Yᴴ − Y·Vᴴ + V·M·Vᴴ`.
-    pub fn apply_on_both_sides(&self, call: &Call, a: &View, next: Next) {
+    /// `A := Qᴴ·A·Q` in the lower triangle of a Hermitian A, which is `A − V·Yᴴ − Y·Vᴴ`.
+    ///
+    /// It returns the next panel: as many of the result's columns as V has, below their top square.
+    pub fn apply_on_both_sides(&self, call: &Call, a: &View) -> View {
         assert!(!self.t.conjugate, "an adjoint is applied from one side only");
         let spread = self.v.view.spread_over(call, a);
         let (v, t) = (&spread.beside_rows.view, &self.t.view);
-        let y = product(call, &hemm(call, a, &spread), t); // Y = A·V·T
-        let m = product(call, &inner_product(call, &y, v), t); // M = Yᴴ·V·T
-        // Half of V·M goes into each Y. On a large grid, Y cannot wait for M, and one copy gets all of it later.
-        let y = if RankTree::is_long(a.rows.line) || RankTree::is_long(a.cols.line) {
-            let y = y.spread_over(call, a);
-            let beside_rows = y.beside_rows.view.duplicate(call);
-            add_product(call, -1.0, v, &m, &beside_rows);
-            Spread { beside_rows: beside_rows.into(), ..y }
-        } else {
-            add_product(call, -0.5, v, &m, &y);
-            y.spread_over(call, a)
-        };
-        her2k(call, -1.0, &spread, &y, a, next);
+        let next = a.part(v.cols.len()..a.rows.len(), 0..v.cols.len());
+        // On a large grid, that panel cannot wait until Y has reached all ranks, so Y is formed beside it.
+        let is_large = RankTree::is_long(a.rows.line) || RankTree::is_long(a.cols.line);
+        let holder =
+            if is_large { Holder::Cyclic { source: a.cols.first_owner() } } else { Holder::Dealt };
+
+        let (x, half) = hemm(call, a, &spread, holder);
+        let y = product(call, &x, t);
+        add_product(call, -1.0, v, &self.congruent(call, &half), &y); // Y = A·V·T − V·Tᴴ·G·T
+        let next = if is_large { self.updated_copy(call, &next, v, &y) } else { next };
+        her2k(call, -1.0, &spread, &y.spread_over(call, a), a, Next::FirstColumn);
+        next
+    }
+
+    /// Returns `Tᴴ·G·T`.
+    fn congruent(&self, call: &Call, g: &View) -> View {
+        let (right, t) = (product(call, g, &self.t.view), self.t_tile().t());
+        View::from_tiles(g.rows, g.cols, |i, j| {
+            Some(call.sum_of_products(g.dim(), 1.0, [((t.clone(), true), right.tile(i, j))]))
+        })
+    }
+
+    /// Returns what [`Self::apply_on_both_sides`] will make of the next panel, in the process column of Y.
+    fn updated_copy(&self, call: &Call, panel: &View, v: &View, y: &View) -> View {
+        let (top, below) = (0..v.cols.len(), v.cols.len()..v.rows.len());
+        let position = (y.rows.first_owner(), y.cols.first_owner());
+        let copy = panel.copied_to(call, panel.rows, y.cols);
+        for (left, right) in [(y, &self.v.view), (v, y)] {
+            let square =
+                right.in_rows(top.clone()).gather(call, position).spread_down_columns(call);
+            let left = left.in_rows(below.clone());
+            for (rows, piece) in copy.pieces() {
+                let (left, square) =
+                    (left.piece(call, rows), square.only_tile().expect("it has been spread"));
+                call.gemm(Critical, (-1.0, (&left, false), (&square.t(), true)), (1.0, &piece));
+            }
+        }
+        copy
     }
 }
 

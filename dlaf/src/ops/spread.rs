@@ -4,23 +4,31 @@
 //! is no separate local algorithm.
 
 use crate::call::{Call, RankTree};
-use crate::matrix::{Axis, Holder, Span, Tile};
+use crate::matrix::{Axis, Holder, Span};
 use crate::view::{Spread, View, owner_in_row};
+
+/// The tree that joins the holder of a tile with the others in its process row.
+pub(super) fn tree_in_row((rows, cols): (&Axis, &Axis), i: Span, j: Span) -> RankTree {
+    let tree = RankTree::from((cols.line, owner_in_row((rows, cols), i, j)));
+    tree.in_turn(i.tile / rows.line.len, rows.spans().count().div_ceil(rows.line.len))
+}
 
 impl View {
     /// Gives each tile to all ranks of its process row.
     pub fn spread_along_rows(&self, call: &Call) -> Self {
-        self.passed_along_rows(call).unloaded(call)
+        self.passed_along_rows(call, |_| None).unloaded(call)
     }
 
-    /// The same, with each tile left where it has arrived.
-    fn passed_along_rows(&self, call: &Call) -> Self {
-        let (cols, is_dealt) = (self.cols.held_by(Holder::All), self.cols.holder == Holder::Dealt);
-        let tiles = if is_dealt { 1 } else { self.rows.local().len() };
-        Self::from_tiles(self.rows, cols, |i, j| {
-            let tree = RankTree::from((cols.line, owner_in_row((&self.rows, &self.cols), i, j)));
-            let tree = tree.in_turn(i.tile / self.rows.line.len, tiles);
-            Some(call.pass_down(tree, self.get(i, j), (i.len(), j.len())))
+    /// The same, with each tile left where it has arrived. One rank may send it to a `further` one too.
+    fn passed_along_rows(&self, call: &Call, further: impl Fn(Span) -> Option<usize>) -> Self {
+        Self::from_tiles(self.rows, self.cols.held_by(Holder::All), |i, j| {
+            let tree = tree_in_row((&self.rows, &self.cols), i, j);
+            let tree = if call.streams && RankTree::is_long(self.cols.line) {
+                tree.in_a_ring()
+            } else {
+                tree
+            };
+            Some(call.pass_down(tree, (self.get(i, j), further(i)), (i.len(), j.len())))
         })
     }
 
@@ -75,33 +83,28 @@ impl View {
     }
 
     pub fn spread_everywhere(&self, call: &Call) -> Self {
-        self.passed_along_rows(call).t().spread_along_rows(call).t()
-    }
-
-    /// Adds up one tile from each rank of this view's grid, and gives all the same bits.
-    pub(super) fn sum_over_ranks(&self, call: &Call, tile: Tile) -> Self {
-        let (dim, down, across) = (tile.dim(), self.rows.line, self.cols.line);
-        let total = call.reduce((across, 0), tile).and_then(|sum| call.reduce((down, 0), sum));
-        let first = |len, line| Axis::uncut(len, Holder::Cyclic { source: 0 }, line);
-        Self::from_tiles(first(dim.0, down), first(dim.1, across), |_, _| total.clone())
-            .spread_everywhere(call)
+        self.passed_along_rows(call, |_| None).spread_down_columns(call)
     }
 
     /// Spreads a panel over all of a `matrix` with square tiles: along the rows, and from each tile's
     /// [hub](Self::hub) along the columns.
     pub fn spread_over(&self, call: &Call, matrix: &Self) -> Spread {
+        assert!(!call.streams, "a hub hears from a tree");
         let panel = self.aligned_with(call, matrix);
-        for (i, _, tile) in panel.tiles() {
-            call.send(&tile, matrix.distant_hub(i));
-        }
         let sent = Self::from_tiles(matrix.cols, panel.cols.held_by(Holder::All), |j, k| {
             let is_due = matrix.distant_hub(j) == Some(call.rank());
-            is_due.then(|| call.receive((j.len(), k.len()), panel.rank_with(j, k)))
+            let relay = || tree_in_row((&panel.rows, &panel.cols), j, k).relay();
+            let from = || panel.rank_at((panel.rows.owner(j.tile), relay()));
+            is_due.then(|| call.receive((j.len(), k.len()), from()))
         });
-        let beside_rows = panel.passed_along_rows(call);
+        let beside_rows = panel.passed_along_rows(call, |i| matrix.distant_hub(i));
         let mirrored = Self::from_tiles(matrix.cols, beside_rows.cols, |j, k| {
             let tile = sent.get(j, k).or_else(|| beside_rows.get(j, k));
-            Some(call.pass_down((matrix.rows.line, matrix.hub(j)).into(), tile, (j.len(), k.len())))
+            Some(call.pass_down(
+                (matrix.rows.line, matrix.hub(j)).into(),
+                (tile, None),
+                (j.len(), k.len()),
+            ))
         });
         let above_cols = mirrored.unloaded(call).t().into();
         Spread { beside_rows: beside_rows.unloaded(call).into(), above_cols }

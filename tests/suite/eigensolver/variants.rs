@@ -154,7 +154,10 @@ fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
 }
 
 on_every_grid!(results_agree_with_lapack: all_cases);
-on_every_grid!(results_agree_with_lapack_on_a_long_line: all_cases [on_1x7: false, 1 x 7 RowMajor;]);
+on_every_grid!(results_agree_with_lapack_on_a_long_line: all_cases [
+    on_1x7: false, 1 x 7 RowMajor;
+    on_6x1: false, 6 x 1 RowMajor;
+]);
 
 #[test]
 fn every_kernel_of_this_processor_gives_accurate_eigenpairs() {

@@ -53,14 +53,14 @@ fn start(
 /// The reflectors are merged into blocks that are wider than the band, and the last acts first.
 pub(super) async fn apply(call: &Call, a: &Multiplicand, taus: &Taus, band: usize, z: &View) {
     call.begin_stage("bt_reduction_to_band");
-    let call = &call.in_modulus();
+    let call = &call.in_modulus().streaming();
     let (n, width) = (z.rows.len(), sizes(call).reflectors.min(z.fast_block(call)));
     let count = if z.cols.len() == 0 { 0 } else { n.saturating_sub(band) };
     for first in (0..count).step_by(width).rev() {
         call.next_step().await;
         let (below, k) = (first + band..n, first..count.min(first + width));
         let (a21, z2) = (a.map(|a| a.part(below.clone(), k.clone())), z.in_rows(below));
-        let q = BlockReflector::from_factored(call, &a21, taus.diagonal(call, k), &z2);
+        let q = BlockReflector::from_factored(call, &a21, || taus.diagonal(call, k.clone()), &z2);
         q.apply(call, &z2, Next::Nothing); // Z2 := Q·Z2
     }
 }

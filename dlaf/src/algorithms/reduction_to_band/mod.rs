@@ -11,7 +11,7 @@ use super::in_place::InPlace;
 use crate::call::{Call, Request};
 use crate::matrix::{AnyMatrix, Kind, Role};
 use crate::ops::{
-    BlockReflector, Diagonals, Entries, Next, Partition, Scaling, View, check_input, check_result,
+    BlockReflector, Diagonals, Entries, Partition, Scaling, View, check_input, check_result,
 };
 use crate::{Error, Grid, Matrix, Pending, Scalar, Uplo};
 
@@ -104,12 +104,13 @@ fn start(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix, band: usize) -> Pending
 pub(super) async fn reduce(call: &Call, a: &View, band: usize) -> ComingTaus {
     call.begin_stage("reduction_to_band");
     let (call, taus) = (&call.in_modulus(), ComingTaus::new());
+    let mut ahead = None;
     for first in (0..a.rows.len().saturating_sub(band)).step_by(band) {
         call.next_step().await;
         let Partition { a21, a22, .. } = a.partition(&(first..first + band));
-        let q = BlockReflector::factor(call, &a21); // A21 = Q·R
+        let q = BlockReflector::factor_into(call, ahead.as_ref().unwrap_or(&a21), &a21); // A21 = Q·R
         taus.keep(call, first, &q);
-        q.apply_on_both_sides(call, &a22, Next::FirstColumn); // A22 := Qᴴ·A22·Q
+        ahead = Some(q.apply_on_both_sides(call, &a22)); // A22 := Qᴴ·A22·Q
     }
     taus
 }

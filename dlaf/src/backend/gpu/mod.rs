@@ -14,7 +14,7 @@ pub(super) use launch::{MOVING, moving};
 use num_complex::Complex;
 use products::stored_triangle;
 
-use super::interface::{Backend, Entries, Judge, Term, Update};
+use super::interface::{Backend, Entries, Judge, Shares, Term, Update};
 use super::mosaic::Pairing;
 use crate::call::Call;
 use crate::matrix::Tile;
@@ -161,7 +161,7 @@ impl Backend for Gpu {
         products::update(call, update);
     }
 
-    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> Shares {
         products::hemm(call, a, v)
     }
 
@@ -229,8 +229,9 @@ impl Backend for Gpu {
         1
     }
 
-    fn columns_in_a_tile(&self, _: ScalarType, columns: usize, _: usize) -> usize {
-        columns.max(1)
+    /// Where halos travel, each of the bulk's streams gets a tile, and works while another's is on its way.
+    fn columns_in_a_tile(&self, _: ScalarType, columns: usize, (_, rows): (usize, usize)) -> usize {
+        columns.div_ceil(if rows > 1 { 3 } else { 1 }).max(1)
     }
 
     fn copy_to_strips(&self, call: &Call, block: &Tile, strips: &Tile) {

@@ -4,7 +4,7 @@ use dlaf_gpu::{Routine, Uplo};
 use dlaf_kernels::{Cycle, Diagonals, Extent, Stairs};
 
 use super::launch::operand;
-use crate::backend::interface::{Next, Panels, Term, Update};
+use crate::backend::interface::{Next, Panels, Shares, Term, Update};
 use crate::call::Call;
 use crate::matrix::{Axis, Tile};
 use crate::task::TaskKind;
@@ -106,11 +106,12 @@ impl Panels {
 }
 
 /// All that this rank has of A is one block, and takes part in two products.
-pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> Shares {
     let (n, width) = (a.rows.len(), v.beside_rows.view.cols);
     // A rank that has all of A adds both parts up itself.
     let mirrored = if call.ranks() == 1 { a.cols.part(0..0) } else { a.cols };
     let [x, y] = [a.rows, mirrored].map(|rows| View::temporary(call, rows, width));
+    let mut terms = Vec::new();
     if a.tiles().next().is_some() {
         let block = a.joined().expect("its tiles lie side by side");
         let (rows, cols) = (cycle(a.rows), cycle(a.cols));
@@ -131,10 +132,14 @@ pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) 
             1 => multiply((&turned, true), above, (&v_rows, false), true, &x),
             _ => multiply((&turned, false), above, (&v_rows, true), false, &y),
         }
+        terms.extend(x.joined().map(|x| ((x.t(), true), v_rows)));
+        terms.extend(y.joined().map(|y| ((y.t(), false), v_cols)));
     } else {
         [&x, &y].into_iter().for_each(|sums| sums.fill(call, 0.0, Diagonals::ALL));
     }
-    [x, y].map(|sums| sums.tiles().map(|(.., tile)| tile.t()).collect()).into()
+    let half = call.sum_of_products((width.len(), width.len()), 0.5, terms);
+    let [rows, cols] = [x, y].map(|sums| sums.tiles().map(|(.., tile)| tile.t()).collect());
+    Shares { rows, cols, half }
 }
 
 /// Where this rank's indices lie, if it has any.

@@ -9,7 +9,7 @@ use dlaf_kernels::{
 };
 use num_complex::Complex;
 
-use super::interface::{Backend, Entries, Judge, Term, Update};
+use super::interface::{Backend, Entries, Judge, Shares, Term, Update};
 use super::mosaic::Pairing;
 use crate::call::Call;
 use crate::matrix::Tile;
@@ -160,7 +160,7 @@ impl Backend for Host {
         products::update(call, update);
     }
 
-    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+    fn hemm(&self, call: &Call, a: &View, v: &Spread) -> Shares {
         products::hemm(call, a, v)
     }
 
@@ -218,7 +218,14 @@ impl Backend for Host {
     }
 
     /// So few that their rows at one position stay in the L2 cache.
-    fn columns_in_a_tile(&self, scalar: ScalarType, columns: usize, workers: usize) -> usize {
+    fn columns_in_a_tile(
+        &self,
+        scalar: ScalarType,
+        columns: usize,
+        (ranks, _): (usize, usize),
+    ) -> usize {
+        // Halos go tile by tile, so this cannot depend on a rank's own workers. Large grids tend to have many.
+        let workers = if ranks >= 16 { 32 } else { 8 };
         let width = self.strip_width(scalar);
         width * columns.div_ceil(workers * width).clamp(1, if scalar.is_complex() { 4 } else { 8 })
     }

@@ -4,7 +4,7 @@
 
 use dlaf_kernels::{self as kernel, Diagonals, Extent, Format, Operand, Outline, Packing};
 
-use crate::backend::interface::{Panels, Update};
+use crate::backend::interface::{Panels, Shares, Update};
 use crate::call::Call;
 use crate::matrix::{Axis, Span, Tile, local_spans};
 use crate::scalar::typed;
@@ -130,7 +130,7 @@ fn packed_transposes(call: &Call, panel: &View, conjugate: bool) -> Vec<Tile> {
 /// ```
 ///
 /// A diagonal tile takes part as the triangle L for which it is `L + Lᴴ`.
-pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) {
+pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> Shares {
     let width = v.beside_rows.view.cols.len();
     let sums = |axis: Axis| axis.local().map(|span| call.zeros((width, span.len()))).collect();
     let (row_sums, col_sums): (Vec<_>, Vec<_>) = (sums(a.rows), sums(a.cols));
@@ -167,7 +167,16 @@ pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> (Vec<Tile>, Vec<Tile>) 
             })
         });
     }
-    (row_sums, col_sums)
+    let half = |sums: &[Tile], conjugate: bool, v: &View| {
+        let terms = sums.iter().zip(v.tiles()).map(|(x, (.., v))| ((x.clone(), conjugate), v));
+        call.sum_of_products((width, width), 1.0, terms)
+    };
+    // The sums of either side have the whole triangle, and the longer line has fewer on each rank.
+    let half = match a.rows.line.len > a.cols.line.len {
+        true => half(&row_sums, true, &v.beside_rows.view),
+        false => half(&col_sums, false, &v.above_cols.view.t()),
+    };
+    Shares { rows: row_sums, cols: col_sums, half }
 }
 
 pub(super) fn add_adjoint_product(call: &Call, v: &Multiplicand, z: &View, sums: &View) {

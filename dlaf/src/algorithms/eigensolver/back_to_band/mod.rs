@@ -4,7 +4,7 @@ mod strips;
 
 use dlaf_kernels::{Band, Sweeps};
 
-use self::strips::{BLOCKS_EACH, Strips};
+use self::strips::Strips;
 use super::chase::TridiagonalReflectors;
 use super::tuning::sizes;
 use super::wavefront::Wavefront;
@@ -97,7 +97,11 @@ fn passes(call: &Call, z: &View) -> Vec<View> {
 fn process_rows(call: &Call, (order, count): (usize, usize), halo: usize) -> usize {
     let (ranks, sizes) = (call.ranks(), sizes(call));
     let entries_per_sweep = |rows: usize| {
-        let halos = if rows == 1 { 0 } else { BLOCKS_EACH * halo * count.div_ceil(ranks / rows) };
+        let halos = if rows == 1 {
+            0
+        } else {
+            call.tuning().strip_blocks * halo * count.div_ceil(ranks / rows)
+        };
         order as f64 / (2 * rows) as f64 + sizes.halo_cost * halos as f64 / sizes.sweeps as f64
     };
     let shapes = (1..=ranks).filter(|&rows| ranks.is_multiple_of(rows));

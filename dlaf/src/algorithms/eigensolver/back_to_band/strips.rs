@@ -13,9 +13,8 @@ use crate::call::Call;
 use crate::matrix::{Axis, Span, Tile};
 use crate::ops::{View, copy};
 
-/// The blocks of rows that each process row has. The last rows meet most sweeps, and a block
-/// waits while its neighbour works, so fewer would leave the ranks idle.
-pub(super) const BLOCKS_EACH: usize = 4;
+/// The blocks of rows of a single process row. Each takes its memory only when the sweeps reach it.
+const BLOCKS: usize = 4;
 
 /// Reflectors of more than this go out in pieces, each from another rank.
 const PIECE_BYTES: usize = 1 << 20;
@@ -39,8 +38,12 @@ impl Strips {
     pub fn new(call: &Call, z: &View, process_rows: usize, halo: usize) -> Self {
         let ((n, count), own) = (z.dim(), (z.rows.line, z.cols.line));
         let (down, across) = if own.0.len == process_rows { own } else { call.lines(process_rows) };
-        let height =
-            if call.ranks() == 1 { n } else { n.div_ceil(BLOCKS_EACH * process_rows).max(halo) };
+        let blocks = match process_rows {
+            _ if call.ranks() == 1 => 1,
+            1 => BLOCKS,
+            _ => process_rows * call.tuning().strip_blocks,
+        };
+        let height = n.div_ceil(blocks).max(halo);
         let rows = Axis::cyclic(n, height, 0, down);
         // Columns that are shared out evenly enough stay where they are.
         let even = count.div_ceil(across.len);
@@ -48,9 +51,8 @@ impl Strips {
         let stay = across.len > 1 && z.cols.line == across && (0..across.len).all(is_even);
         let cols = if stay { z.cols } else { Axis::cyclic(count, even, 0, across) };
         let mine = cols.local_len();
-        // Halos go tile by tile, so this cannot depend on a rank's own workers. Large grids tend to have many.
-        let workers = if call.ranks() >= 16 { 32 } else { 8 };
-        let most = call.backend().columns_in_a_tile(call.scalar(), mine, workers);
+        let most =
+            call.backend().columns_in_a_tile(call.scalar(), mine, (call.ranks(), process_rows));
         let pieces: Vec<_> =
             (0..mine).step_by(most).map(|first| first..mine.min(first + most)).collect();
         let block = |i: Span| {
@@ -128,13 +130,14 @@ impl Strips {
         // With one process row, the reflectors lie where they start from.
         let turn = part.cols.tile_of(part.cols.start) + block.tile * (self.rows.line.len - 1);
         let rows = part.rows.in_one_tile(self.rows.line, self.rows.owner(block.tile));
-        let pieces = View::temporary(
-            call,
-            rows,
-            Axis::cyclic(count, count.div_ceil(pieces), turn % line.len, line),
-        );
-        copy(call, part, &pieces);
-        let all = pieces.spread_along_rows(call);
+        let cols = Axis::cyclic(count, count.div_ceil(pieces), turn % line.len, line);
+        let dealt = View::temporary(call, rows, cols);
+        copy(call, part, &dealt);
+        let all = dealt.spread_along_rows(&if 4 * pieces >= line.len {
+            call.streaming()
+        } else {
+            call.clone()
+        });
         (!self.tiles_of(block).is_empty()).then(|| all.piece(call, 0..height))
     }
 

@@ -107,7 +107,7 @@ impl Chunks {
     }
 
     /// Sends the reflectors that fill their chunks' notes to where they are kept, before later ones come.
-    pub fn hand_over_notes(&self, call: &Call, front: Wavefront, noted: &View) {
+    fn hand_over_notes(&self, call: &Call, front: Wavefront, noted: &View) {
         let band = self.band;
         for group in front.ends_of_runs(band.notes / band.sweeps) {
             let Some(chunk) = self.left_by(front, group) else { continue };
@@ -121,21 +121,23 @@ impl Chunks {
                 let local = rows.start - columns.start..columns.len();
                 let notes = || self.tiles[&chunk].clone().part(0..sweeps.len(), local).t();
                 let notes = View::on_rank(call, rank, (rows.clone(), sweeps.clone()), notes);
-                copy(call, &notes, &noted.part(rows, sweeps));
+                // As they are stored here, so that it is the receiver who transposes them.
+                copy(call, &notes.t(), &noted.part(rows, sweeps).t());
             }
         }
     }
 
-    /// Sends the chunks that a run is done with to the rank of the next.
-    pub fn pass_on(&mut self, call: &Call, front: Wavefront) {
-        let (height, width) = self.band.chunk_dim();
-        // A chunk with a place of its own has had its notes handed over.
+    /// Sends the chunks that a run is done with to the rank of the next, and returns those of this rank.
+    fn pass_on(&mut self, call: &Call, front: Wavefront) -> Vec<usize> {
+        let ((height, width), mut gone) = (self.band.chunk_dim(), Vec::new());
+        // A chunk with a place of its own leaves its notes there.
         let rows = if self.room.is_some() { self.band.notes..height } else { 0..height };
         for group in front.ends_of_runs(self.run) {
             let Some(chunk) = self.left_by(front, group) else { continue };
             let [from, to] = [group, group + 1].map(|group| self.rank_for(chunk, group));
             if from != to && from == call.rank() {
-                call.send(&self.tiles.remove(&chunk).expect("it is here").rows(rows.clone()), [to]);
+                call.send(&self.tiles[&chunk].clone().rows(rows.clone()), [to]);
+                gone.push(chunk);
             } else if from != to && to == call.rank() {
                 let arrived = call.receive((rows.len(), width), from);
                 let place =
@@ -146,6 +148,14 @@ impl Chunks {
                 self.tiles.insert(chunk, place.unwrap_or(arrived));
             }
         }
+        gone
+    }
+
+    /// Moves on what a wavefront has left behind. The next rank is waiting for the band, so that goes first.
+    pub fn clear_up(&mut self, call: &Call, front: Wavefront, noted: Option<&View>) {
+        let gone = self.pass_on(call, front);
+        noted.inspect(|noted| self.hand_over_notes(call, front, noted));
+        gone.iter().for_each(|chunk| _ = self.tiles.remove(chunk));
     }
 
     /// The diagonal and the one beside it, on every rank.

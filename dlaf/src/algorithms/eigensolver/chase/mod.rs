@@ -137,25 +137,24 @@ fn reflector_axes(scalar: ScalarType, rows: Axis, cols: Axis) -> (Axis, Axis) {
 
 /// Only the tiles of its lower triangle will take memory, and only reflectors are read from it.
 pub(super) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
-    let (call, _) = chaser(call, a.rows.len(), width);
+    let (call, ..) = chaser(call, a.rows.len(), width);
     let (rows, cols) =
         (a.rows.in_blocks(a.fast_block(&call)), a.cols.in_blocks(call.tuning().sweeps));
     View::from_tiles(rows, cols, |i, j| Some(call.temporary((i.len(), j.len()))))
 }
 
-/// How many ranks may take turns at the sweeps.
-fn chasers(call: &Call, order: usize) -> usize {
-    if order >= sizes(call).shared_chase { call.ranks() } else { 1 }
-}
-
-/// Where a band is chased, and how it is stored there. The host takes what a GPU does not.
-fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band) {
+/// Where a band is chased, how it is stored there, and how many ranks may take turns at the sweeps. The host
+/// takes what a GPU does not.
+fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band, usize) {
     let on = |call: Call| {
-        let (sizes, ranks) = (sizes(&call), chasers(&call, order));
+        let sizes = sizes(&call);
+        let ranks = if order >= sizes.shared_chase { call.ranks() } else { 1 };
         // With ranks to spare, it is the length of a task that each sweep waits for.
         let is_latency_bound = ranks > 4 && 4 * ranks * sizes.chase_columns >= order;
         let columns = sizes.chase_columns / if is_latency_bound { 2 } else { 1 };
-        call.backend().band((order, width), (columns, sizes.sweeps), ranks).map(|band| (call, band))
+        call.backend()
+            .band((order, width), (columns, sizes.sweeps), ranks)
+            .map(|band| (call, band, ranks))
     };
     on(call.clone()).or_else(|| on(call.on_host())).expect("the host takes any band")
 }
@@ -169,8 +168,8 @@ pub(super) async fn reduce(
     noted: Option<&View>,
 ) -> Option<TwoDiagonals> {
     call.begin_stage("band_to_tridiag");
-    let (ref call, band) = chaser(call, a.view.rows.len(), width);
-    let mut chunks = Chunks::new(call, band, chasers(call, band.order));
+    let (ref call, band, ranks) = chaser(call, a.view.rows.len(), width);
+    let mut chunks = Chunks::new(call, band, ranks);
     for chunk in 0..band.chunks() {
         call.next_step().await;
         chunks.load(call, chunk, a, scaling);
@@ -181,8 +180,7 @@ pub(super) async fn reduce(
             call.next_step().await;
         }
         chunks.chase(call, front);
-        noted.inspect(|noted| chunks.hand_over_notes(call, front, noted));
-        chunks.pass_on(call, front);
+        chunks.clear_up(call, front, noted);
     }
     let [diagonal, off_diagonal] = chunks.tridiagonal(call, scaling).await?.map(Into::into);
     Some(TwoDiagonals { diagonal, off_diagonal })

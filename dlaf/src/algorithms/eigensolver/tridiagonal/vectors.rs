@@ -165,7 +165,8 @@ impl Plan {
         result.fill(call, 0.0, Diagonals::ALL);
         for k in half.cols.spans() {
             call.next_step().await;
-            let panel = half.in_cols(k.counted_from(half.cols.start)).beside(call, result);
+            let panel =
+                half.in_cols(k.counted_from(half.cols.start)).beside(&call.streaming(), result);
             if result.tiles().next().is_some() {
                 let inputs = k.counted_from(self.first);
                 self.add_dense(call, &panel, inputs.clone(), result);
