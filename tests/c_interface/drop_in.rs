@@ -104,6 +104,9 @@ fn the_example_in_fortran_is_served_when_all_ranks_want_that() {
             .run(2, &["bash", "-c", &format!("DLAF_SCALAPACK_MIN_SIZE={least} exec ./chain")]);
         assert_modes(&printed, 3000.0);
         assert_eq!(printed.counts("pdsyevd"), counts, "{least}");
+        let [served, forwarded] = printed.times("pdsyevd");
+        let (used, unused) = if counts.0 == 1 { (served, forwarded) } else { (forwarded, served) };
+        assert!(used.0 > 0.0 && used.1 == 3000 && unused == (0.0, 0), "{}", printed.err);
         assert_eq!(printed.err.contains("ignoring"), least == "many");
     }
 }

@@ -47,6 +47,15 @@ fn checked(output: Output) -> Printed {
 }
 
 impl Printed {
+    /// The seconds and the largest order that the drop-in reports for a routine, served and forwarded.
+    pub fn times(&self, routine: &str) -> [(f64, usize); 2] {
+        let start = format!("dlaf: {routine} took ");
+        let line = self.err.lines().find_map(|line| line.strip_prefix(&start)).unwrap();
+        let numbers: Vec<f64> =
+            line.split([' ', ')']).filter_map(|word| word.parse().ok()).collect();
+        [0, 2].map(|first| (numbers[first], numbers[first + 1] as usize))
+    }
+
     /// How often the drop-in reports to have served a routine, and to have forwarded it.
     pub fn counts(&self, routine: &str) -> (u64, u64) {
         let start = format!("dlaf: {routine} served ");

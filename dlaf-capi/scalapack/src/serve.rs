@@ -12,7 +12,8 @@ use dlaf_capi::{
 
 use crate::arguments::Arguments;
 use crate::forward::Routine;
-use crate::{reading, report, settings, workspace};
+use crate::report::Stopwatch;
+use crate::{reading, settings, workspace};
 
 /// The bit of `p?sygvx`'s `info` that says that B is not positive definite.
 const B_IS_INDEFINITE: c_int = 16;
@@ -39,10 +40,8 @@ enum Outcome {
 pub unsafe fn enter<T: Element>(routine: &'static Routine, arguments: &Arguments) {
     // SAFETY: the caller's promise.
     unsafe {
+        let stopwatch = Stopwatch::start();
         let outcome = guarded(Outcome::Served(INFO_FAILURE), || attempt::<T>(routine, arguments));
-        if !matches!(outcome, Outcome::Query) {
-            guarded((), || report::count(routine.name, matches!(outcome, Outcome::Served(_))));
-        }
         let info = match outcome {
             Outcome::Served(info) | Outcome::Refused(info) => info,
             Outcome::Forward | Outcome::Query => routine.forward(arguments, arguments.list),
@@ -53,6 +52,11 @@ pub unsafe fn enter<T: Element>(routine: &'static Routine, arguments: &Arguments
                 info
             }
         };
+        if let Some(stopwatch) = stopwatch.filter(|_| !matches!(outcome, Outcome::Query)) {
+            let (order, served) =
+                (arguments.n.value().unwrap_or(0), matches!(outcome, Outcome::Served(_)));
+            guarded((), || stopwatch.count(routine.name, order, served));
+        }
         arguments.info.write([info]);
     }
 }
