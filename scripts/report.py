@@ -1,166 +1,174 @@
-"""Turns the outputs of sweep.sh into table.csv and a plot for each miniapp, and prints the table."""
+"""Turns the outputs of sweep.sh into a verdict, a table and plots, and prints the first two."""
 
 import argparse
-import csv
-import statistics
 import sys
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
 
-from matplotlib import pyplot, ticker
+import curves
+import outputs
+import pandas
+from pandas import DataFrame, Series
+from plan import WORK
 
-# The power of the order with which a routine's work grows, where it is not 3.
-POWERS = {"band_to_tridiag": 2, "redistribution": 2}
+# What stays the same while the cores grow in number, and what tells the points of such a series apart.
+SERIES = [
+    "miniapp",
+    "scaling",
+    "base order",
+    "options",
+    "problem",
+    "library",
+    "method",
+    "asked block",
+]
+POINT = [*SERIES, "threads", "ranks", "grid", "order", "block"]
 COLUMNS = (
     "miniapp,scaling,base order,options,threads,grid,order,block,runs,seconds,least,most,"
-    "GFlop/s,efficiency"
+    "GFlop/s,efficiency,library,method,nodes,cores,check,peak MiB,marks,warnings"
 ).split(",")
 
 
-@dataclass(frozen=True, order=True)
-class Series:
-    """What stays the same along a curve."""
-
-    miniapp: str
-    scaling: str
-    base: int
-    options: str
-    threads: int
-    block: str
-
-
-@dataclass(order=True)
-class Point:
-    """The timed runs of one launch."""
-
-    ranks: int
-    grid: str
-    order: int
-    block: int
-    times: list[float] = field(default_factory=list)
-    rates: list[float] = field(default_factory=list)
-
-    @property
-    def seconds(self) -> float:
-        return statistics.median(self.times)
-
-
-def read(file: Path) -> tuple[Series, Point]:
-    lines = file.read_text(errors="replace").splitlines()
-    fields = [line.split(",")[1:] for line in lines if line.startswith("CSVData-2,")]
-    runs = [{k.strip(): v.strip() for k, v in zip(line[::2], line[1::2])} for line in fields]
-    run = runs[0]
-    rows, cols = int(run["comm_rows"]), int(run["comm_cols"])
-    base, threads = int(run["base"]), int(run["threads"])
-    block = int(run.get("blocksize") or run["blocksize_src"])
-    times = [float(run["time"]) for run in runs]
-    rates = [float(run["GFlops"]) for run in runs if "GFlops" in run]
-    # The first two name a plot's file.
-    if not (run["miniapp"] + run["scaling"]).isidentifier() or min(rows * cols, *times) <= 0:
-        raise ValueError(file)
-    return (
-        Series(run["miniapp"], run["scaling"], base, run["options"], threads, run["block"]),
-        Point(rows * cols, f"{rows}x{cols}", int(run["matrixsize"]), block, times, rates),
+def points(runs: DataFrame) -> DataFrame:
+    """A row for each setting, with its launches joined."""
+    runs["ranks"] = runs["shape"].map(lambda shape: shape[0] * shape[1])
+    runs["grid"] = runs["shape"].map(lambda shape: f"{shape[0]}x{shape[1]}")
+    runs[["nodes", "memory"]] = runs[["nodes", "memory"]].astype(float)
+    found = runs.groupby(POINT, as_index=False).agg(
+        runs=("time", "size"),
+        seconds=("time", "median"),
+        least=("time", "min"),
+        most=("time", "max"),
+        rate=("rate", "median"),
+        nodes=("nodes", "max"),
+        memory=("memory", "max"),
+        is_wrong=("is wrong", "any"),
+        is_checked=("is checked", "any"),
+        is_cut_off=("is cut off", "any"),
+        warnings=("warnings", lambda each: "; ".join(dict.fromkeys(sum(each, ())))),
+        stages=("stages", lambda each: DataFrame(list(each)).median().dropna().to_dict()),
     )
+    found["cores"] = found.ranks * found.threads
+    # An output that does not say is taken to have had as many as one with the same cores.
+    found["nodes"] = found.nodes.fillna(found.groupby("cores").nodes.transform("min"))
+    found["is_crowded"] = found.warnings.str.contains(r"(?:ranks|threads) share \d+ core")
+    names = {"is_wrong": "FAILED CHECK", "is_crowded": "OVERSUBSCRIBED", "is_cut_off": "CUT OFF"}
+    found["marks"] = found.apply(lambda at: " ".join(names[x] for x in names if at[x]), axis=1)
+    power = found.miniapp.map(lambda name: WORK.get(name, (1, 3))[1])
+    found["speed"] = found.order.astype(float) ** power / found.seconds / found.cores
+    found["efficiency"] = curves.efficiency(found, SERIES)
+    return found
 
 
-def efficiencies(series: Series, points: list[Point]) -> list[float]:
-    """The work that a rank does in a second, over that of the best run on the fewest ranks."""
-    power = POWERS.get(series.miniapp, 3)
-    speeds: list[float] = [point.order**power / point.seconds / point.ranks for point in points]
-    first = max(speed for speed, point in zip(speeds, points) if point.ranks == points[0].ranks)
-    return [speed / first for speed in speeds]
+def figures(numbers: Series, form: str) -> Series:
+    return numbers.map(lambda number: "" if pandas.isna(number) else format(number, form))
 
 
-def table(curves: dict[Series, list[Point]]) -> list[list[str]]:
-    rows = []
-    for series, points in curves.items():
-        same = [series.miniapp, series.scaling, series.base, series.options, series.threads]
-        for point, efficiency in zip(points, efficiencies(series, points)):
-            sizes = [point.grid, point.order, point.block, len(point.times)]
-            times = [f"{time:.4g}" for time in [point.seconds, min(point.times), max(point.times)]]
-            rate = f"{statistics.median(point.rates):.1f}" if point.rates else ""
-            rows.append([str(cell) for cell in [*same, *sizes, *times, rate, f"{efficiency:.2f}"]])
-    return rows
+def table(found: DataFrame) -> DataFrame:
+    checks = found.is_checked.map({True: "passed", False: ""}).mask(found.is_wrong, "FAILED")
+    cells = {
+        **{name: figures(found[name], ".4g") for name in ("seconds", "least", "most")},
+        "GFlop/s": figures(found.rate, ".1f"),
+        "efficiency": figures(found.efficiency, ".2f"),
+        "nodes": figures(found.nodes, ".0f"),
+        "check": checks,
+        "peak MiB": figures(found.memory / 2**20, ".0f"),
+    }
+    return found.assign(**cells)[COLUMNS].astype(str)
 
 
-def as_text(cell: str) -> str:
+def settings(point: Series) -> str:
+    ours = point.options if point.library == "dlaf" else ""
+    words = [
+        point.method,
+        f"grid {point.grid}",
+        f"{point.threads} thread(s)",
+        f"block {point.block}",
+    ]
+    return ", ".join(filter(None, [*words, ours, point.marks]))
+
+
+def verdicts(found: DataFrame) -> Iterator[str]:
+    """A wrong result cannot win. An oversubscribed one counts only if its library has no other."""
+    places = figures(found.nodes, ".0f").map(lambda nodes: nodes and f"{nodes} node(s)")
+    found = found.assign(place=places.mask(places == "", found.cores.astype(str) + " core(s)"))
+    problems = found.sort_values(["miniapp", "problem", "order", "nodes", "cores"])
+    for (miniapp, problem, order, place), race in problems.groupby(
+        ["miniapp", "problem", "order", "place"], sort=False
+    ):
+        ranked = race.sort_values(["is_wrong", "is_crowded", "seconds"]).drop_duplicates("library")
+        winner, *others = (
+            point for _, point in ranked.sort_values(["is_wrong", "seconds"]).iterrows()
+        )
+        head = f"- **{miniapp}, order {order}, {place}** (type {problem}):"
+        if winner.is_wrong:
+            yield f"{head} no verdict, since every result failed its check."
+            continue
+        claim = "is fastest" if others else "alone was timed"
+        yield f"{head} {winner.library} {claim}, at {winner.seconds:.4g} s ({settings(winner)})."
+        for other in others:
+            ratio = f"takes {other.seconds / winner.seconds:.2f} times as long"
+            doubt = " Their ranges overlap." * bool(
+                other.least <= winner.most and not other.is_wrong
+            )
+            judgement = "failed its check" if other.is_wrong else ratio
+            yield f"  - {other.library} {judgement}, at {other.seconds:.4g} s ({settings(other)}).{doubt}"
+
+
+def stage_table(found: DataFrame) -> DataFrame:
+    staged = found[found.stages.map(bool)]
+    times = DataFrame(list(staged.stages), index=staged.index).apply(figures, form=".4g")
+    return staged[["miniapp", "options", "order", "grid", "threads", "block"]].join(times)
+
+
+def platforms(runs: DataFrame) -> Iterator[str]:
+    """Each fact once, with the libraries that it holds for unless that is all."""
+    said = runs[["library", "place"]].drop_duplicates().explode("place").dropna().drop_duplicates()
+    for (key, value), same in sorted(said.groupby("place").library, key=lambda x: x[0]):
+        some = f" ({', '.join(same)})" * (len(same) < said.library.nunique())
+        yield from [f"- {key}: {value}{some}"] * (key != "nodes")
+
+
+def markdown(cells: DataFrame) -> list[str]:
+    rows = [
+        [str(cell).replace("|", "\\|") for cell in row] for row in [cells.columns, *cells.values]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    rows.insert(1, ["-" * width for width in widths])
+    return [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+
+
+def as_text(cells: Series) -> Series:
     """A spreadsheet takes a cell that starts with a sign for a formula, unless a quote leads it."""
-    return "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
-
-
-def plot(curves: dict[Series, list[Point]], title: str, file: Path) -> None:
-    """Where several grids have as many ranks, a curve goes through the fastest."""
-    height = 4 + 0.22 * ((len(curves) + 1) // 2)
-    figure, (time, share) = pyplot.subplots(1, 2, figsize=(10, height), layout="constrained")
-    for index, (series, points) in enumerate(curves.items()):
-        style = {"color": f"C{index % 10}", "marker": "os^Dv"[index // 10 % 5], "markersize": 5}
-        pairs = list(zip(points, efficiencies(series, points)))
-        best = {point.ranks: (point, value) for point, value in sorted(pairs, key=lambda p: p[1])}
-        ranks = sorted(best)
-        start = "from order" if series.scaling == "weak" else "order"
-        label = f"{start} {series.base}, block {series.block}, {series.threads} thread(s) a rank"
-        seconds = [best[count][0].seconds for count in ranks]
-        time.plot(ranks, seconds, label=f"{label} {series.options}", **style)
-        share.plot(ranks, [100 * best[count][1] for count in ranks], **style)
-        for point, value in pairs:
-            time.vlines(point.ranks, min(point.times), max(point.times), style["color"], alpha=0.5)
-            if point is not best[point.ranks][0]:
-                for axes, y in [(time, point.seconds), (share, 100 * value)]:
-                    axes.plot(point.ranks, y, fillstyle="none", **style)
-                    axes.annotate(point.grid, (point.ranks, y), (6, -3), textcoords="offset points")
-    counts = sorted({point.ranks for points in curves.values() for point in points})
-    for axes in (time, share):
-        axes.set_xscale("log", base=2)
-        axes.set_xticks(counts, [str(count) for count in counts])
-        axes.set_xlabel("Ranks")
-        axes.margins(x=0.08)
-        axes.grid(alpha=0.3)
-    time.set(yscale="log", ylabel="Seconds: median and range")
-    time.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
-    time.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-    time.yaxis.set_minor_formatter(ticker.NullFormatter())
-    share.axhline(100, color="black", linewidth=1)
-    share.set(ylabel="Parallel efficiency, %", ylim=(0, 1.05 * share.get_ylim()[1]))
-    figure.suptitle(title)
-    legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    figure.savefig(file, dpi=120)
-    pyplot.close(figure)
+    return cells.mask(cells.str.startswith(("=", "+", "-", "@")), "'" + cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="report.sh", description=__doc__)
     parser.add_argument("folder", type=Path, help="the one that sweep.sh was given")
     folder: Path = parser.parse_args().folder
-    found: dict[Series, list[Point]] = defaultdict(list)
-    for file in sorted(folder.glob("*.out")):
-        try:
-            series, point = read(file)
-            found[series].append(point)
-        except (IndexError, KeyError, ValueError):
-            print(f"warning: {file} is left out: it is no output of sweep.sh", file=sys.stderr)
-    for file in sorted(folder.glob("*.log")):
-        print(f"warning: {file} is left out: its run has failed or not ended", file=sys.stderr)
-    if not found:
+    rows, lost = outputs.read(folder)
+    if not rows:
         parser.error(f"{folder} has no output of a finished run")
-    curves = {series: sorted(found[series]) for series in sorted(found)}
-
-    rows = table(curves)
-    with (folder / "table.csv").open("w", newline="", encoding="utf-8") as output:
-        csv.writer(output).writerows(map(as_text, row) for row in [COLUMNS, *rows])
-    rows = [[cell.replace("|", "\\|") for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(COLUMNS, *rows)]
-    for row in [COLUMNS, ["-" * width for width in widths], *rows]:
-        print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths)), "|")
-
-    print(f"\nWrote {folder / 'table.csv'}")
-    for miniapp, scaling in dict.fromkeys((series.miniapp, series.scaling) for series in curves):
-        some = {s: p for s, p in curves.items() if (s.miniapp, s.scaling) == (miniapp, scaling)}
-        file = folder / f"{miniapp}-{scaling}.png"
-        plot(some, f"{miniapp}: {scaling} scaling", file)
+    runs = DataFrame(rows)
+    found = points(runs)
+    cells, stages = table(found), stage_table(found)
+    cells.apply(as_text).to_csv(folder / "table.csv", index=False, lineterminator="\r\n")
+    plots = list(curves.draw(found, folder))
+    sections = {
+        "Verdict": list(verdicts(found)),
+        "Plots": [f"![{file.stem}]({file.name})" for file in plots],
+        "Seconds in each stage": markdown(stages) if len(stages) else [],
+        "All settings": markdown(cells),
+        "Launches without a timing": [f"- {line}" for line in lost],
+        "Where it ran": list(platforms(runs)),
+    }
+    text = "\n".join(
+        "\n".join([f"## {title}\n", *lines, ""]) for title, lines in sections.items() if lines
+    )
+    (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
+    print(text)
+    for file in [folder / "report.md", folder / "table.csv", *plots]:
         print(f"Wrote {file}")
 
 

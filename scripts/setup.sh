@@ -20,6 +20,7 @@ provided() {
     libclang-dev) [[ -n ${LIBCLANG_PATH:-} ]] || find /usr/lib* -maxdepth 3 -name libclang.so | grep . ;;
     libhdf5-dev) [[ -n ${HDF5_DIR:-} ]] || pkg-config --exists hdf5 ;;
     libscalapack-openmpi-dev) pkg-config --exists scalapack-openmpi ;;
+    libelpa-dev) pkg-config --list-all | grep '^elpa' ;;
     scalapack-mpi-test) [[ -f /usr/share/scalapack/SEP.dat ]] ;;
     libsimgrid-dev) pkg-config --exists simgrid ;;
     iproute2) PATH=$PATH:/usr/sbin:/sbin command -v tc ;;

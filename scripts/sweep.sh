@@ -8,7 +8,8 @@ require python3
 case " $* " in
   "  " | *" --bin-dir"* | *" --help "* | *" -h "*) ;;
   *)
-    if ! program=$(command -v miniapp_cholesky); then
+    # In a package, they lie beside the link to this script.
+    if ! program=$(PATH=$(dirname "$0"):$PATH command -v miniapp_cholesky); then
       # A cluster may have no mpirun, and its MPI and BLAS are not for us to install.
       [[ " $* " == *" --slurm"* ]] || require_build_tools
       features=()

@@ -5,6 +5,6 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 require_build_tools
-require gfortran cmake libscalapack-openmpi-dev scalapack-mpi-test libsimgrid-dev
+require gfortran cmake libscalapack-openmpi-dev libelpa-dev scalapack-mpi-test libsimgrid-dev
 [[ -n ${DLAF_TEST_DATA:-} ]] || echo "DLAF_TEST_DATA is not set, so the tests on real inputs are skipped."
 cargo test --locked --manifest-path "$manifest" --workspace "$@"

@@ -5,33 +5,21 @@ use std::time::Duration;
 
 use dlaf::Scalar;
 use dlaf_miniapps::World;
-use libloading::os::unix::Library;
+use dlaf_miniapps::peers::Peer;
+use dlaf_miniapps::peers::fortran::{Workspaces, at, call};
 
-use crate::fortran::{Workspaces, at, call};
 use crate::routine::{BAND, Formula, Routine, Size};
 use crate::{Sample, time};
-
-/// A function of the library that is loaded, if it has one of that name. `F` must be its type.
-unsafe fn find<F: Copy>(name: &str) -> Option<F> {
-    // SAFETY: the caller gives the signature.
-    unsafe { Library::this().get::<F>(name.as_bytes()) }.ok().map(|function| *function)
-}
-
-pub fn set_threads(threads: usize) {
-    // SAFETY: both are `void f(int)`.
-    let set = |name| unsafe { find::<extern "C" fn(c_int)>(name) };
-    let setters = ["MKL_Set_Num_Threads", "openblas_set_num_threads"].into_iter().filter_map(set);
-    setters.for_each(|set| set(threads as c_int));
-}
 
 /// MKL if it has been put before OpenBLAS, and else that with its version and kernel.
 pub fn library_name() -> String {
     // SAFETY: OpenBLAS returns a static C string, and MKL's function is not called.
     unsafe {
-        match find::<extern "C" fn(c_int)>("MKL_Set_Num_Threads") {
-            Some(_) => "MKL".into(),
-            None => {
-                let config = find::<extern "C" fn() -> *const c_char>("openblas_get_config");
+        match Peer::linked().function::<extern "C" fn(c_int)>("MKL_Set_Num_Threads") {
+            Ok(_) => "MKL".into(),
+            Err(_) => {
+                let config = Peer::linked()
+                    .function::<extern "C" fn() -> *const c_char>("openblas_get_config");
                 CStr::from_ptr(config.expect("it is linked")()).to_string_lossy().into_owned()
             }
         }
@@ -54,7 +42,7 @@ pub fn name(routine: Routine) -> Option<&'static str> {
 }
 
 pub fn run<T: Scalar>(routine: Routine, size: Size, threads: usize) -> Sample {
-    set_threads(threads);
+    Peer::linked().set_threads(threads);
     let sample = Sample::typical(|| run_once::<T>(routine, size));
     // The library's threads spin for a while after a call, which must not count against the next run.
     std::thread::sleep(Duration::from_millis(250));
@@ -97,19 +85,20 @@ fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sampl
     let taken =
         |all: &[usize]| all[..if routine == Routine::Band { 2 } else { all.len() }].to_vec();
     // SAFETY: the arrays have the sizes that the routines' documentation asks for.
-    let seconds = unsafe {
+    let call = |name, arguments: &[usize]| unsafe { call::<T>(&Peer::linked(), name, arguments) };
+    let seconds = {
         if routine == Routine::GenToStd {
-            call::<T>("?potrf", &[lower, n, y, ld, status]);
+            call("?potrf", &[lower, n, y, ld, status]).expect("it is linked");
         }
         // `?syevd` asks for too little to apply its reflectors in blocks.
         let query =
-            |room: &[usize]| call::<T>(name, &[&arguments[..], &taken(room), &[status]].concat());
+            |room: &[usize]| call(name, &[&arguments[..], &taken(room), &[status]].concat());
         let mut room = (routine == Routine::Band || routine.solves())
-            .then(|| Workspaces::<T>::new(128 * order + 8192, query));
+            .then(|| Workspaces::<T>::new(128 * order + 8192, query).expect("it is linked"));
         arguments.extend(room.iter_mut().flat_map(|room| taken(&room.arguments())));
         arguments
             .extend((!matches!(routine, Routine::Multiply | Routine::Solve)).then_some(status));
-        time(&World::new(true), || call::<T>(name, &arguments))
+        time(&World::new(true), || call(name, &arguments).expect("it is linked"))
     };
     assert_eq!(info, 0);
     match routine {

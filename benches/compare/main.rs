@@ -6,10 +6,8 @@
 #![allow(unsafe_code)]
 
 mod binding;
-mod elpa;
 #[cfg(feature = "faer")]
 mod faer;
-mod fortran;
 mod lapack;
 mod peak;
 mod routine;
@@ -17,12 +15,12 @@ mod scalapack;
 mod team;
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use binding::Binding;
 use clap::{Parser, ValueEnum};
 use dlaf::{Complex, Runtime, Scalar};
 use dlaf_miniapps::World;
+use dlaf_miniapps::peers::{Peer, fortran, time};
 use routine::{Routine, Size};
 use team::{Team, share};
 
@@ -98,14 +96,6 @@ impl Sample {
     }
 }
 
-/// The time that the slowest rank takes.
-fn time(world: &World, work: impl FnOnce()) -> f64 {
-    world.barrier();
-    let start = Instant::now();
-    work();
-    world.max(start.elapsed().as_secs_f64())
-}
-
 /// The checksum of a matrix of which this rank has `rows` and `cols`, by columns, in `part`.
 fn checksum<T: Scalar>(world: &World, rows: &[usize], cols: &[usize], part: &[T]) -> f64 {
     let on_diagonal = |(col, j): (usize, &usize)| {
@@ -144,7 +134,7 @@ struct Benchmark {
     /// The same on half as many cores.
     halves: [Team; 2],
     world: World,
-    elpa: Option<elpa::Elpa>,
+    elpa: Option<Peer>,
     rank: usize,
     ranks: usize,
     threads: usize,
@@ -284,7 +274,10 @@ fn main() -> dlaf::Result<()> {
     let teams = |ranks| Ok([Team::new(1, ranks * threads)?, Team::new(ranks, threads)?]);
     let halves: dlaf::Result<[Team; 2]> = teams(ranks.div_ceil(2));
     let (halves, teams) = (halves?, teams(ranks)?);
-    let (elpa, world) = (arguments.elpa.as_deref().map(elpa::Elpa::load), World::new(false));
+    let (elpa, world) = (
+        arguments.elpa.as_deref().map(|file| Peer::load_beside(file).expect("ELPA can be loaded")),
+        World::new(false),
+    );
     let benchmark = Benchmark { arguments, teams, halves, world, elpa, rank, ranks, threads };
 
     let say = |line: String| (rank == 0).then(|| println!("{line}"));

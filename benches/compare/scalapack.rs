@@ -1,27 +1,16 @@
 //! The peers under mpirun: ScaLAPACK, and ELPA on its arrays.
 
-use std::ffi::{c_char, c_int};
+use dlaf::{Scalar, Uplo};
+use dlaf_miniapps::peers::fortran::spelt;
+use dlaf_miniapps::peers::{Blacs, Job, Local, Peer, Solver};
+use dlaf_miniapps::{Result, World};
 
-use dlaf::{Complex, Scalar};
-use dlaf_miniapps::World;
-
-use crate::elpa::Elpa;
-use crate::fortran::{Workspaces, at, call, spelt};
-use crate::routine::{BLOCKS, Routine, Size};
-use crate::{Contestant, Sample, checksum, lapack, time};
+use crate::routine::{BLOCKS, Formula, Routine, Size};
+use crate::{Contestant, Sample};
 
 #[link(name = "scalapack-openmpi")]
 unsafe extern "C" {
-    fn Cblacs_get(context: c_int, what: c_int, value: &mut c_int);
-    fn Cblacs_gridinit(context: &mut c_int, order: *const c_char, rows: c_int, cols: c_int);
-    fn Cblacs_gridinfo(
-        context: c_int,
-        rows: &mut c_int,
-        cols: &mut c_int,
-        row: &mut c_int,
-        col: &mut c_int,
-    );
-    fn Cblacs_gridexit(context: c_int);
+    safe fn Cblacs_pinfo(rank: &mut std::ffi::c_int, ranks: &mut std::ffi::c_int);
 }
 
 /// `p?sygvx` finds the vectors by inverse iteration. Programs that want speed call these instead.
@@ -30,7 +19,7 @@ const ELPA: [&str; 2] = ["ELPA one-stage", "ELPA two-stage"];
 
 /// Every routine, grid and block size that could do the job.
 pub fn candidates<'w, T: Scalar>(
-    (world, elpa): (&'w World, Option<&'w Elpa>),
+    (world, elpa): (&'w World, Option<&'w Peer>),
     (routine, size): (Routine, Size),
     (ranks, threads): (usize, usize),
     blocks: &[usize],
@@ -62,8 +51,11 @@ pub fn candidates<'w, T: Scalar>(
             names.iter().flat_map(|name| blocks.iter().map(move |&block| (name, block)))
         {
             let run = move || {
-                lapack::set_threads(threads);
-                Sample::typical(|| run::<T>((world, elpa), (routine, name), size, (grid, block)))
+                Peer::linked().set_threads(threads);
+                Sample::typical(|| {
+                    run::<T>((world, elpa), (routine, name), size, (grid, block))
+                        .expect("the peer succeeds")
+                })
             };
             candidates.push((
                 format!("{}, grid {}x{}, block {block}", spelt::<T>(name), grid.0, grid.1),
@@ -74,150 +66,56 @@ pub fn candidates<'w, T: Scalar>(
     candidates
 }
 
-/// This rank's part of a block-cyclic matrix.
-pub struct Local<T> {
-    pub entries: Vec<T>,
-    pub descriptor: [c_int; 9],
-    pub position: (c_int, c_int),
-    rows: Vec<usize>,
-    pub cols: Vec<usize>,
-}
-
-impl<T: Scalar> Local<T> {
-    fn new(
-        context: c_int,
-        ([order, columns], block, padding): ([usize; 2], usize, usize),
-        entry: impl Fn(usize, usize) -> Complex<f64>,
-    ) -> Self {
-        let (mut shape, mut position) = ((0, 0), (0, 0));
-        // SAFETY: the context is live.
-        unsafe {
-            Cblacs_gridinfo(context, &mut shape.0, &mut shape.1, &mut position.0, &mut position.1)
-        };
-        let mine = |len, me: c_int, ranks: c_int| {
-            (0..len).filter(move |index| index / block % ranks as usize == me as usize)
-        };
-        let rows: Vec<_> = mine(order, position.0, shape.0).chain(order..order + padding).collect();
-        let cols: Vec<_> = mine(columns, position.1, shape.1).collect();
-        let entries = cols
-            .iter()
-            .flat_map(|&j| rows.iter().map(move |&i| (i, j)))
-            .map(|(i, j)| T::from_complex(entry(i, j)))
-            .collect();
-        let (n, block) = (order as c_int, block as c_int);
-        Self {
-            entries,
-            descriptor: [1, context, n, columns as c_int, block, block, 0, 0, rows.len() as c_int],
-            position,
-            rows,
-            cols,
-        }
-    }
-}
-
 fn run<T: Scalar>(
-    (world, elpa): (&World, Option<&Elpa>),
+    (world, elpa): (&World, Option<&Peer>),
     (routine, name): (Routine, &str),
     Size { order, columns }: Size,
     (grid, block): ((usize, usize), usize),
-) -> Sample {
-    let mut context = 0;
-    // SAFETY: MPI is running, and the grid has all its ranks.
-    unsafe {
-        Cblacs_get(0, 0, &mut context);
-        Cblacs_gridinit(&mut context, c"C".as_ptr(), grid.0 as c_int, grid.1 as c_int);
-    }
+) -> Result<Sample> {
+    let (linked, mut rank) = (Peer::linked(), 0);
+    Cblacs_pinfo(&mut rank, &mut 0);
+    let grid = Blacs::new(&linked, grid, rank as usize)?;
     // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no padding.
-    let stages = ELPA.iter().position(|&solver| solver == name);
-    let layout = |used: bool, columns, block| {
-        (
-            [order, columns].map(|len| len * usize::from(used)),
-            block,
-            if stages.is_some() { 0 } else { 8 },
-        )
+    let (peer, solver, padding) = match elpa.zip(ELPA.iter().position(|&solver| solver == name)) {
+        Some((elpa, index)) => (elpa, Solver::Elpa(index as i32 + 1), 0),
+        None => (&linked, Solver::Scalapack, 8),
     };
-    let mut a =
-        Local::<T>::new(context, layout(true, columns, block), |i, j| routine.a()(order, i, j));
-    let mut b = Local::new(context, layout(routine.b().is_some(), order, block), |i, j| {
-        routine.b().map_or(Complex::ZERO, |b| b(order, i, j))
-    });
-    let mut c = Local::new(
-        context,
-        layout(
-            routine.has_output(),
-            columns,
-            if routine == Routine::Redistribute { BLOCKS[1] } else { block },
-        ),
-        |_, _| Complex::ONE,
-    );
-    let mut values = vec![T::Real::from_complex(Complex::ZERO); order];
-    let seconds = match elpa.zip(stages) {
-        Some((elpa, index)) => elpa.solve(
-            world,
-            index as c_int + 1,
-            (&mut a, routine.b().and(Some(&mut b))),
-            &mut values,
-            &mut c,
-        ),
-        None => timed(world, name, [&mut a, &mut b, &mut c], &mut values),
+    let matrix = |entry: Option<Formula>, columns, block| -> Result<Local<T>> {
+        let mut local =
+            Local::new(&grid, entry.map_or([0; 2], |_| [order, columns]), [block; 2], padding)?;
+        for (j, entry) in local.cols.iter().filter_map(|&j| Some((j, entry?))) {
+            for &i in &local.rows {
+                let place = local.place((i, j));
+                local.entries[place] = T::from_complex(entry(order, i, j));
+            }
+        }
+        Ok(local)
     };
-    // SAFETY: the context is live, and is not used again.
-    unsafe { Cblacs_gridexit(context) };
+    let (mut a, mut b) =
+        (matrix(Some(routine.a()), columns, block)?, matrix(routine.b(), order, block)?);
+    let block = if routine == Routine::Redistribute { BLOCKS[1] } else { block };
+    let mut c = matrix(routine.has_output().then_some(|_, _, _| 1.0.into()), columns, block)?;
+    let job = match routine {
+        Routine::Cholesky => Job::Cholesky,
+        Routine::GenToStd => {
+            peer.run(world, (solver, &Job::Cholesky, Uplo::Lower), [&mut b, &mut a, &mut c])?;
+            Job::GenToStd { with_workspace: name == "p?syngst" }
+        }
+        Routine::Multiply => Job::Multiply,
+        Routine::Solve => Job::Triangular { solves: true, letters: *b"LNN" },
+        Routine::TriangularInverse => Job::TriangularInverse(b'N'),
+        Routine::Inverse => Job::InverseFromFactor,
+        Routine::Redistribute => Job::Redistribute,
+        _ => Job::Eigenpairs(0..order),
+    };
+    let done = peer.run(world, (solver, &job, Uplo::Lower), [&mut a, &mut b, &mut c])?;
     if routine.solves() {
-        return Sample::of(seconds, values);
+        return Ok(Sample::of(done.seconds, done.values));
     }
     let result = if routine.has_output() { c } else { a };
-    Sample { seconds, checksum: checksum(world, &result.rows, &result.cols, &result.entries) }
-}
-
-fn timed<T: Scalar>(
-    world: &World,
-    name: &str,
-    [a, b, c]: [&mut Local<T>; 3],
-    values: &mut [T::Real],
-) -> f64 {
-    let [_, context, order, columns, block, ..] = a.descriptor;
-    // With less than this, `p?syngst` only calls `p?sygst`.
-    let (enough, factors, mut info) = ((3 * order + block) * block, [T::one(), T::zero()], 0);
-    let (mut work, mut scale) = (vec![T::one(); enough as usize], T::zero());
-    let [n, k, first, one, zero, context, enough] =
-        at![&order, &columns, &1, &factors[0], &factors[1], &context, &enough];
-    let [work, scale, values, status] = at![&mut work[..], &mut scale, values, &mut info];
-    let [lower, plain, adjoint, vectors] = at![b"L", b"N", b"C", b"V"];
-    let [a, b, c] = [a, b, c].map(|x| at![&mut x.entries[..], &1, &1, &x.descriptor]);
-
-    // SAFETY: the arrays are as their descriptors say, and the workspaces as the routines ask.
-    let call = |name: &str, arguments: &[&[usize]]| unsafe { call::<T>(name, &arguments.concat()) };
-    let potrf = |x: &[usize]| call("p?potrf", &[&[lower, n], x, &[status]]);
-    let syngst = || call("p?syngst", &[&[first, lower, n], &a, &b, &[scale, work, enough, status]]);
-    let trsm = |op, x: &[usize]| call("p?trsm", &[&[lower, lower, op, plain, n, k, one], &b, x]);
-    let syevd = |room: &[usize]| {
-        call("p?syevd", &[&[vectors, lower, n], &a, &[values], &c, room, &[status]])
-    };
-    if name.ends_with("gst") {
-        potrf(&b);
-    }
-    let mut room = name
-        .contains("syevd")
-        .then(|| Workspaces::<T>::new((3 * order + block) as usize * block as usize, syevd));
-    let room = room.as_mut().map_or(Vec::new(), Workspaces::arguments);
-    let seconds = time(world, || match name {
-        "p?potrf" => potrf(&a),
-        "p?sygst" => call(name, &[&[first, lower, n], &a, &b, &[scale, status]]),
-        "p?syngst" => syngst(),
-        "p?gemm" => call(name, &[&[plain, plain, n, k, n, one], &b, &a, &[zero], &c]),
-        "p?trsm" => trsm(plain, &a),
-        "p?trtri" => call(name, &[&[lower, plain, n], &a, &[status]]),
-        "p?potri" => call(name, &[&[lower, n], &a, &[status]]),
-        "p?gemr2d" => call(name, &[&[n, n], &a, &c, &[context]]),
-        "p?syevd" => syevd(&room),
-        _ => {
-            potrf(&b);
-            syngst();
-            syevd(&room);
-            trsm(adjoint, &c);
-        }
-    });
-    assert_eq!(info, 0);
-    seconds
+    let diagonal = result.cols.iter().filter(|j| result.rows.binary_search(j).is_ok());
+    let own = Sample::of(done.seconds, diagonal.map(|&j| result.entries[result.place((j, j))]));
+    let mut sum = [own.checksum];
+    world.sum(&mut sum);
+    Ok(Sample { checksum: sum[0], ..own })
 }

@@ -11,6 +11,7 @@ mod harness;
 mod input;
 mod miniapp;
 mod options;
+pub mod peers;
 mod random;
 mod report;
 mod shortage;
@@ -38,6 +39,9 @@ fn main<App: Miniapp>(name: &'static str) -> ExitCode {
     warnings.log_internal_errors(false).init();
     // The help lists a routine's own options first.
     let common = Options::augment_args(Command::new(name).next_display_order(100));
+    let common = common
+        .mut_arg("peer", |peer| peer.value_parser(App::PEERS.to_vec()).hide(App::PEERS.is_empty()));
+    let common = common.mut_arg("peer_library", |library| library.hide(App::PEERS.is_empty()));
     let common = if App::REPEATS { Runs::augment_args(common) } else { common };
     let command = App::augment_args(common.next_display_order(0));
     let (arguments, ignored) = options::translate(&command, std::env::args_os());

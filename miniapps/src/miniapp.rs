@@ -11,6 +11,8 @@ pub(crate) trait Miniapp: Args {
     const REPEATS: bool = true;
     /// The name of its result in an HDF5 file.
     const RESULT: &str = "/output";
+    /// The other libraries that have its routine.
+    const PEERS: &[&str] = &[];
 
     /// A, and B if there is one. Their files decide the order and the default type.
     fn inputs(&self) -> Vec<Input<'_>>;
@@ -23,7 +25,12 @@ impl Harness<'_> {
     /// Does a miniapp's runs, in the scalar type that its options and files call for.
     pub(crate) fn run(&mut self, app: &impl Miniapp) -> Result<()> {
         self.claim_output_files()?;
-        match self.inspect_files()? {
+        let scalar = self.inspect_files()?;
+        if self.options.inspect {
+            self.say(&format!("{} {scalar:?}", self.order));
+            return self.verdict();
+        }
+        match scalar {
             ScalarType::F32 => app.run::<f32>(self),
             ScalarType::ComplexF32 => app.run::<Complex<f32>>(self),
             ScalarType::ComplexF64 => app.run::<Complex<f64>>(self),

@@ -53,6 +53,18 @@ pub struct Options {
     /// Print each timed call's tasks, messages and bytes, and the peak memory, per rank
     #[arg(long)]
     pub(crate) counts: bool,
+    /// First print where it runs: hosts, processor, GPU, kernel, MPI, BLAS, binding and version
+    #[arg(long)]
+    pub(crate) platform: bool,
+    /// Time and check another library in dlaf's place, on the host
+    #[arg(long, value_name = "NAME", requires = "peer_library", conflicts_with_all = ["local", "trace", "dry_run"])]
+    pub(crate) peer: Option<String>,
+    /// A shared library that has it, or links it
+    #[arg(long, value_name = "F", requires = "peer")]
+    pub(crate) peer_library: Option<PathBuf>,
+    /// For scripts/sweep.sh: compute nothing, and print the order and the type that the files give
+    #[arg(long, hide = true)]
+    pub(crate) inspect: bool,
     /// Say what a call is waiting for when it has stood still this long [default: DLAF_STALL_WARNING, or 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) stall_warning: Option<Duration>,

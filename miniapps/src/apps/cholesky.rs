@@ -2,6 +2,8 @@
 
 use dlaf::{Diagonal, Scalar};
 
+use crate::harness::rival;
+use crate::peers::Job;
 use crate::{
     Description, Harness, Input, Miniapp, Outline, Result, Single, check, random_positive_definite,
 };
@@ -14,6 +16,8 @@ pub(super) struct App {
 }
 
 impl Miniapp for App {
+    const PEERS: &[&str] = rival::FACTORIZERS;
+
     fn inputs(&self) -> Vec<Input<'_>> {
         vec![self.file.input(random_positive_definite)]
     }
@@ -22,8 +26,15 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut l = harness.load::<T>(input)?;
-            let timed = harness.time(|grid| dlaf::cholesky(grid, uplo, &mut l).wait());
-            let (seconds, ()) = timed.map_err(|error| input.blame(error))?;
+            let seconds = match harness.has_rival() {
+                true => harness.time_rival(Job::Cholesky, &mut l, None)?,
+                false => {
+                    harness
+                        .time(|grid| dlaf::cholesky(grid, uplo, &mut l).wait())
+                        .map_err(|error| input.blame(error))?
+                        .0
+                }
+            };
             harness.report(
                 &run,
                 seconds,

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use dlaf::{EigenOptions, Matrix, PositiveDefinite, Scalar, Spectrum};
 
 use crate::check::{self, Figure, Operator};
 use crate::input::blame_either;
+use crate::peers::Job;
 use crate::report::figure;
 use crate::{Band, Description, Failure, Harness, Input, Result, Selection};
 
@@ -21,9 +23,27 @@ pub struct Eigenpairs {
     /// Where to write the eigenvalues, ascending: .npy, .mtx, .txt, .csv or .h5
     #[arg(long, value_name = "F")]
     output_eigenvalues: Option<PathBuf>,
-    /// Also print the time of each stage, which keeps them from overlapping
+    /// Also print the time of each stage
     #[arg(long)]
     stage_times: bool,
+}
+
+/// What a run has found, whoever did it.
+pub struct Solved<T: Scalar> {
+    seconds: f64,
+    /// All of them, as far as they are known.
+    values: Vec<T::Real>,
+    stages: Vec<(&'static str, Duration)>,
+}
+
+impl<T: Scalar> From<(f64, Spectrum<T>)> for Solved<T> {
+    fn from((seconds, spectrum): (f64, Spectrum<T>)) -> Self {
+        Self {
+            seconds,
+            values: spectrum.all_values().to_vec(),
+            stages: spectrum.stage_times().to_vec(),
+        }
+    }
 }
 
 impl Eigenpairs {
@@ -35,12 +55,13 @@ impl Eigenpairs {
             &mut Harness,
             EigenOptions,
             Option<&mut Matrix<T>>,
-        ) -> Result<(f64, Description, Spectrum<T>)>,
+        ) -> Result<(Description, Solved<T>)>,
         check: impl Fn(&mut Harness, (&[T::Real], Range<usize>), &Matrix<T>) -> Result<Vec<Figure>>,
     ) -> Result<()> {
         self.output_eigenvalues.iter().try_for_each(|file| harness.claim_output_file(file))?;
         let wanted = self.selection.of(harness.order)?;
-        let (size, options) = ((harness.order, wanted.len()), EigenOptions::new().indices(wanted));
+        let (size, options) =
+            ((harness.order, wanted.len()), EigenOptions::new().indices(wanted.clone()));
         let room = |harness: &Harness| {
             Matrix::zeros_with(&harness.grid, size, harness.tiling())
                 .map_err(|error| harness.a().blame(error))
@@ -48,9 +69,10 @@ impl Eigenpairs {
         for run in harness.runs() {
             let mut z = (!self.eigenvalues_only).then(|| room(harness)).transpose()?;
             let timed = options.time_stages(self.stage_times);
-            let (seconds, description, spectrum) = solve(harness, timed, z.as_mut())?;
+            let (description, Solved { seconds, values, stages }) =
+                solve(harness, timed, z.as_mut())?;
             harness.report(&run, seconds, description);
-            for (stage, time) in spectrum.stage_times().iter().filter(|_| run.index.is_some()) {
+            for (stage, time) in stages.iter().filter(|_| run.index.is_some()) {
                 harness.say(&format!("    {stage:<21} {}s", figure(time.as_secs_f64())));
             }
             // Eigenvalues alone are checked with the vectors of a further run.
@@ -60,14 +82,13 @@ impl Eigenpairs {
                     .traced_if(false, |harness| solve(harness, options, Some(z.insert(further))))?;
             }
             if let Some(z) = &z {
-                let values = (spectrum.all_values(), spectrum.indices());
-                harness.check(&run, |harness| check(harness, values, z))?;
+                harness.check(&run, |harness| check(harness, (&values, wanted.clone()), z))?;
                 if run.last {
-                    harness.write_output(z, Some(spectrum.values()))?;
+                    harness.write_output(z, Some(&values[wanted.clone()]))?;
                 }
             }
             if let Some(file) = self.output_eigenvalues.as_ref().filter(|_| run.last) {
-                harness.write_eigenvalues(file, spectrum.values())?;
+                harness.write_eigenvalues(file, &values[wanted.clone()])?;
             }
         }
         Ok(())
@@ -80,23 +101,33 @@ impl Eigenpairs {
         band: Band,
         (a, b): (Input, Option<Input>),
     ) -> Result<()> {
-        let uplo = harness.uplo;
+        let (uplo, wanted) = (harness.uplo, self.selection.of(harness.order)?);
         let load = |harness: &mut Harness| {
             Ok::<_, Failure>((harness.load::<T>(a)?, b.map(|b| harness.load(b)).transpose()?))
         };
         let solve = |harness: &mut Harness, options: EigenOptions, z: Option<&mut Matrix<T>>| {
             let ((mut matrix, mut metric), options) =
                 (load(harness)?, options.band_size(band.band_size));
+            let description = Description::of(&matrix).uplo("uplo", uplo).range(wanted.clone());
+            if harness.has_rival() {
+                let done = harness.solve_by_rival(
+                    Job::Eigenpairs(wanted.clone()),
+                    (&mut matrix, metric.as_mut()),
+                    z,
+                )?;
+                return Ok((
+                    description,
+                    Solved { seconds: done.seconds, values: done.values, stages: Vec::new() },
+                ));
+            }
             let timed = harness.time(|grid| match metric.as_mut().map(PositiveDefinite::Matrix) {
                 Some(b) => {
                     dlaf::generalized_eigensolver(grid, uplo, &mut matrix, b, options, z).wait()
                 }
                 None => dlaf::eigensolver(grid, uplo, &mut matrix, options, z).wait(),
             });
-            let (seconds, spectrum) =
-                timed.map_err(|error| blame_either(error, (a, b.unwrap_or(a))))?;
-            let description = Description::of(&matrix).uplo("uplo", uplo).range(spectrum.indices());
-            Ok((seconds, description.band("bandsize", options.band_size_for(&matrix)), spectrum))
+            let timed = timed.map_err(|error| blame_either(error, (a, b.unwrap_or(a))))?;
+            Ok((description.band("bandsize", options.band_size_for(&matrix)), timed.into()))
         };
         self.run(harness, solve, |harness, values, z| {
             let (a, b) = load(harness)?;

@@ -3,6 +3,7 @@
 use dlaf::Scalar;
 
 use super::eigenpairs::Eigenpairs;
+use crate::harness::rival;
 use crate::{Band, Harness, Input, Miniapp, Result, Single, random_hermitian};
 
 #[derive(clap::Args)]
@@ -18,6 +19,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     const RESULT: &str = "/evecs";
+    const PEERS: &[&str] = rival::EIGENSOLVERS;
 
     fn inputs(&self) -> Vec<Input<'_>> {
         vec![self.file.input(random_hermitian)]

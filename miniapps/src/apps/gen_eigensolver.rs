@@ -3,6 +3,7 @@
 use dlaf::Scalar;
 
 use super::eigenpairs::Eigenpairs;
+use crate::harness::rival;
 use crate::{
     Band, Harness, Input, Miniapp, Pair, Result, random_hermitian, random_positive_definite,
 };
@@ -20,6 +21,7 @@ pub(super) struct App {
 
 impl Miniapp for App {
     const RESULT: &str = "/evecs";
+    const PEERS: &[&str] = rival::EIGENSOLVERS;
 
     fn inputs(&self) -> Vec<Input<'_>> {
         self.pair.inputs(random_hermitian, random_positive_definite).into()

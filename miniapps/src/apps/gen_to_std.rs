@@ -2,6 +2,8 @@
 
 use dlaf::Scalar;
 
+use crate::harness::rival;
+use crate::peers::Job;
 use crate::{
     Description, Harness, Input, Miniapp, Outline, Pair, Result, check, random_hermitian,
     random_positive_definite,
@@ -15,6 +17,8 @@ pub(super) struct App {
 }
 
 impl Miniapp for App {
+    const PEERS: &[&str] = rival::SCALAPACK;
+
     fn inputs(&self) -> Vec<Input<'_>> {
         self.pair.inputs(random_hermitian, random_positive_definite).into()
     }
@@ -25,8 +29,17 @@ impl Miniapp for App {
         dlaf::cholesky(&mut harness.grid, uplo, &mut l).wait().map_err(|error| b.blame(error))?;
         for run in harness.runs() {
             let mut c = harness.load(a)?;
-            let timed = harness.time(|grid| dlaf::gen_to_std(grid, uplo, &mut c, &l).wait());
-            let (seconds, ()) = timed.map_err(|error| a.blame(error))?;
+            let seconds = match harness.has_rival() {
+                true => {
+                    harness.time_rival(Job::GenToStd { with_workspace: true }, &mut c, Some(&l))?
+                }
+                false => {
+                    harness
+                        .time(|grid| dlaf::gen_to_std(grid, uplo, &mut c, &l).wait())
+                        .map_err(|error| a.blame(error))?
+                        .0
+                }
+            };
             harness.report(&run, seconds, Description::of(&c).flops(n * n * n).uplo("uplo", uplo));
             harness.check(&run, |harness| {
                 let (a, b) = (harness.load(a)?, harness.load(b)?);

@@ -3,6 +3,8 @@
 use dlaf::Scalar;
 
 use crate::check::{self, Operator};
+use crate::harness::rival;
+use crate::peers::Job;
 use crate::{
     Description, Form, Harness, Input, Miniapp, Outline, Result, Single, random_triangular,
 };
@@ -16,6 +18,8 @@ pub(super) struct App {
 }
 
 impl Miniapp for App {
+    const PEERS: &[&str] = rival::SCALAPACK;
+
     fn inputs(&self) -> Vec<Input<'_>> {
         vec![self.file.input(random_triangular).of_form(Form::Triangular)]
     }
@@ -24,8 +28,15 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
-            let timed = harness.time(|grid| dlaf::inverse_from_cholesky(grid, uplo, &mut x).wait());
-            let (seconds, ()) = timed.map_err(|error| input.blame(error))?;
+            let seconds = match harness.has_rival() {
+                true => harness.time_rival(Job::InverseFromFactor, &mut x, None)?,
+                false => {
+                    harness
+                        .time(|grid| dlaf::inverse_from_cholesky(grid, uplo, &mut x).wait())
+                        .map_err(|error| input.blame(error))?
+                        .0
+                }
+            };
             harness.report(
                 &run,
                 seconds,

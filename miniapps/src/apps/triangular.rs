@@ -3,7 +3,9 @@
 use dlaf::{Diagonal, Op, Scalar, Side, Triangular};
 
 use crate::check::{self, Operator};
+use crate::harness::rival;
 use crate::input::blame_either;
+use crate::peers::Job;
 use crate::{
     Description, Form, Harness, Input, Miniapp, Pair, Rectangle, Result, Selection, options,
     random_general, random_triangular,
@@ -32,6 +34,8 @@ pub(super) struct App<const SOLVE: bool> {
 }
 
 impl<const SOLVE: bool> Miniapp for App<SOLVE> {
+    const PEERS: &[&str] = rival::SCALAPACK;
+
     fn inputs(&self) -> Vec<Input<'_>> {
         self.pair.square_and_any((Form::Triangular, random_triangular), random_general)
     }
@@ -44,14 +48,27 @@ impl<const SOLVE: bool> Miniapp for App<SOLVE> {
             Triangular::new(uplo).side(self.side).op(self.op).diagonal(self.diag),
         );
         let routine = if SOLVE { dlaf::triangular_solve } else { dlaf::triangular_multiply };
+        let op = match self.op {
+            Op::None => "NoTrans",
+            Op::Transpose => "Trans",
+            _ => "ConjTrans",
+        };
+        let letters = [&format!("{:?}", self.side), op, &format!("{:?}", self.diag)]
+            .map(|name| name.as_bytes()[0]);
         for run in harness.runs() {
             let mut x = harness.load(b)?;
-            let timed = harness.time(|grid| routine(grid, how, T::one(), &matrix, &mut x).wait());
-            let (seconds, ()) = timed.map_err(|error| blame_either(error, (a, b)))?;
-            let op = match self.op {
-                Op::None => "NoTrans",
-                Op::Transpose => "Trans",
-                _ => "ConjTrans",
+            let seconds = match harness.has_rival() {
+                true => harness.time_rival(
+                    Job::Triangular { solves: SOLVE, letters },
+                    &mut x,
+                    Some(&matrix),
+                )?,
+                false => {
+                    harness
+                        .time(|grid| routine(grid, how, T::one(), &matrix, &mut x).wait())
+                        .map_err(|error| blame_either(error, (a, b)))?
+                        .0
+                }
             };
             let description = (Description::of(&x)
                 .flops(harness.order as f64 * x.size().0 as f64 * x.size().1 as f64))

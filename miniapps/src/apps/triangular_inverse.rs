@@ -3,6 +3,8 @@
 use dlaf::{Diagonal, Scalar};
 
 use crate::check::{self, Operator};
+use crate::harness::rival;
+use crate::peers::Job;
 use crate::{
     Description, Form, Harness, Input, Miniapp, Outline, Result, Single, options, random_triangular,
 };
@@ -18,6 +20,8 @@ pub(super) struct App {
 }
 
 impl Miniapp for App {
+    const PEERS: &[&str] = rival::SCALAPACK;
+
     fn inputs(&self) -> Vec<Input<'_>> {
         vec![self.file.input(random_triangular).of_form(Form::Triangular)]
     }
@@ -26,9 +30,19 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
-            let timed =
-                harness.time(|grid| dlaf::triangular_inverse(grid, uplo, self.diag, &mut x).wait());
-            let (seconds, ()) = timed.map_err(|error| input.blame(error))?;
+            let seconds = match harness.has_rival() {
+                true => harness.time_rival(
+                    Job::TriangularInverse(format!("{:?}", self.diag).as_bytes()[0]),
+                    &mut x,
+                    None,
+                )?,
+                false => {
+                    harness
+                        .time(|grid| dlaf::triangular_inverse(grid, uplo, self.diag, &mut x).wait())
+                        .map_err(|error| input.blame(error))?
+                        .0
+                }
+            };
             let description = Description::of(&x).flops(n * n * n / 3.0).uplo("uplo", uplo);
             harness.report(
                 &run,

@@ -38,8 +38,7 @@ impl Miniapp for App {
             |harness, options, z| {
                 let timed =
                     harness.time(|grid| dlaf::tridiagonal_eigensolver(grid, &t, options, z).wait());
-                let (seconds, spectrum) = timed.map_err(|error| input.blame(error))?;
-                Ok((seconds, description.clone(), spectrum))
+                Ok((description.clone(), timed.map_err(|error| input.blame(error))?.into()))
             },
             |harness, values, z| {
                 let t = dense(&harness.grid, &t, harness.tiling())?;

@@ -5,7 +5,9 @@ mod operands;
 mod outline;
 mod output;
 mod placement;
+mod platform;
 mod progress;
+pub mod rival;
 mod structure;
 
 use std::cell::{Cell, OnceCell};
@@ -18,13 +20,18 @@ use counts::Counts;
 use dlaf::measuring::{DryRun, record};
 use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
 pub use outline::Outline;
+use placement::Seats;
 use progress::Progress;
+use rival::Rival;
 
 use crate::check::Figure;
 use crate::input::Stored;
 use crate::options::{Backend, Run};
 use crate::report::{Timing, on_one_line};
 use crate::{Description, Failure, Input, Options, Result, Runs, World, squarest_grid};
+
+/// Where dlaf would take a far larger one.
+const PEER_BLOCK: usize = 64;
 
 /// A running miniapp.
 pub struct Harness<'a> {
@@ -55,6 +62,9 @@ pub struct Harness<'a> {
     is_traced: Rc<Cell<bool>>,
     /// Those of the last timed call.
     counts: Counts,
+    rival: Option<Rival>,
+    /// Its peak in the last timed call.
+    rival_memory: Option<f64>,
     runtime: Runtime,
 }
 
@@ -78,7 +88,7 @@ fn start(options: &Options, settings: RuntimeOptions) -> Result<(Runtime, Grid)>
 
 impl<'a> Harness<'a> {
     pub fn new(
-        (options, runs): (Options, Runs),
+        (mut options, runs): (Options, Runs),
         inputs: Vec<Input<'a>>,
         result_dataset: &'static str,
         dry: Option<DryRun>,
@@ -92,6 +102,12 @@ impl<'a> Harness<'a> {
         if let Some(delay) = options.stall_warning {
             settings = settings.stall_warning(delay);
         }
+        if options.peer.is_some() {
+            if options.backend == Backend::Gpu {
+                return Err(Failure::Usage("--backend gpu: a peer runs on the host".into()));
+            }
+            options.block_size.get_or_insert(PEER_BLOCK);
+        }
         let is_dry = dry.is_some();
         let (mut runtime, mut grid) = match dry {
             Some(dry) => dry.start(settings)?,
@@ -104,8 +120,10 @@ impl<'a> Harness<'a> {
             grid.set_device(gpu);
         }
         let world = World::new(options.local || is_dry);
-        Ok(Self {
-            warnings: placement::warnings(&world, runtime.threads()),
+        let (rival, seats) =
+            (Rival::of(&options, runtime.threads())?, Seats::gather(&world, runtime.threads()));
+        let harness = Self {
+            warnings: seats.warnings(),
             progress: Progress::new(grid.rank() == 0 && !is_dry),
             order: options.matrix_size,
             uplo: options.uplo.unwrap_or(Uplo::Lower),
@@ -123,8 +141,14 @@ impl<'a> Harness<'a> {
             lost_line: OnceCell::new(),
             is_traced: Rc::new(Cell::new(true)),
             counts: Counts::default(),
+            rival,
+            rival_memory: None,
             runtime,
-        })
+        };
+        if harness.options.platform {
+            harness.say_where(&seats);
+        }
+        Ok(harness)
     }
 
     /// Leaves the grid, which tells any rank that waits in a call. Dropping the runtime would wait
@@ -145,15 +169,19 @@ impl<'a> Harness<'a> {
         })
     }
 
+    fn begin_computing(&mut self) {
+        for warning in std::mem::take(&mut self.warnings) {
+            self.remark(&format!("warning: {warning}"));
+        }
+        self.progress.doing("computing");
+    }
+
     /// The seconds that a call takes from when all ranks are ready, and its result.
     pub fn time<R>(
         &mut self,
         call: impl FnOnce(&mut Grid) -> dlaf::Result<R>,
     ) -> dlaf::Result<(f64, R)> {
-        for warning in std::mem::take(&mut self.warnings) {
-            self.remark(&format!("warning: {warning}"));
-        }
-        self.progress.doing("computing");
+        self.begin_computing();
         // What set-up and checks have recorded is thrown away.
         if self.options.trace.is_some() {
             self.grid.write_timeline("/dev/null")?;
@@ -190,7 +218,8 @@ impl<'a> Harness<'a> {
                 self.say(&description.csv(&timing, &self.runs.pp_info));
             }
             if self.options.counts {
-                self.say(&self.counts.line(&self.world, &self.grid));
+                let peak = self.rival_memory.unwrap_or_else(|| counts::memory("VmHWM"));
+                self.say(&self.counts.line(&self.world, &self.grid, peak));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Warnings about ranks that sit badly on their nodes' cores.
+//! How the ranks sit on their nodes' cores, and warnings if that is badly.
 
 use std::collections::BTreeSet;
 
@@ -53,20 +53,53 @@ fn core_of(cpu: usize) -> usize {
     siblings.split([',', '-', '\n']).next().and_then(|first| first.parse().ok()).unwrap_or(cpu)
 }
 
-/// At most one warning of each kind, for the first node that needs it. Collective.
-pub fn warnings(world: &World, workers: usize) -> Vec<String> {
-    let mut node = [0; 64];
-    node.iter_mut()
-        .zip(rustix::system::uname().nodename().to_bytes())
-        .for_each(|(to, &from)| *to = from);
-    let own: BTreeSet<_> = own_cpus().collect();
-    assess(&world.gather(Seat {
-        node,
-        workers: workers as u64,
-        cpus: set(own.iter().copied()),
-        cores: set(own.into_iter().map(core_of)),
-        offered: set(cpus_of(getppid()).map(core_of)),
-    }))
+/// Those of all ranks.
+pub struct Seats(Vec<Seat>);
+
+impl Seats {
+    /// Collective.
+    pub fn gather(world: &World, workers: usize) -> Self {
+        let mut node = [0; 64];
+        node.iter_mut()
+            .zip(rustix::system::uname().nodename().to_bytes())
+            .for_each(|(to, &from)| *to = from);
+        let own: BTreeSet<_> = own_cpus().collect();
+        Self(world.gather(Seat {
+            node,
+            workers: workers as u64,
+            cpus: set(own.iter().copied()),
+            cores: set(own.into_iter().map(core_of)),
+            offered: set(cpus_of(getppid()).map(core_of)),
+        }))
+    }
+
+    /// At most one of each kind, for the first node that needs it.
+    pub fn warnings(&self) -> Vec<String> {
+        assess(&self.0)
+    }
+
+    pub fn hosts(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.0.iter().map(|seat| seat.node).collect();
+        names
+            .iter()
+            .map(|name| String::from_utf8_lossy(name).trim_end_matches('\0').into())
+            .collect()
+    }
+
+    /// The hardware threads of each rank on the first rank's node, as in `0-3 4-7`.
+    pub fn binding(&self) -> String {
+        let list = |seat: &Seat| {
+            let cpus = Vec::from_iter(
+                (0..CpuSet::MAX_CPU).filter(|cpu| seat.cpus[cpu / 64] >> (cpu % 64) & 1 == 1),
+            );
+            let runs = cpus.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+                [first, .., last] => format!("{first}-{last}"),
+                _ => run[0].to_string(),
+            });
+            Vec::from_iter(runs).join(",")
+        };
+        Vec::from_iter(self.0.iter().filter(|seat| seat.node == self.0[0].node).map(list)).join(" ")
+    }
 }
 
 fn assess(seats: &[Seat]) -> Vec<String> {

@@ -1,105 +1,106 @@
-//! ELPA, which is loaded at run time, so that the benchmark builds without it.
+//! ELPA, through its interface for C.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::path::Path;
 
 use dlaf::Scalar;
 use dlaf::mpi::ffi;
-use dlaf_miniapps::World;
-use libloading::Library;
 
-use crate::fortran::is_complex;
-use crate::scalapack::Local;
-use crate::time;
+use super::fortran::{at, invoke, is_complex};
+use super::{Done, Job, Local, Peer, time};
+use crate::{Failure, Result, World};
 
 type Handle = *mut c_void;
 
-pub struct Elpa(Library);
+/// The oldest interface that has all of this. Later libraries serve it too.
+const API_VERSION: c_int = 20180525;
 
-impl Elpa {
-    pub fn load(path: &Path) -> Self {
-        // SAFETY: this is ELPA, and that is the signature in its header.
-        unsafe {
-            let elpa = Self(Library::new(path).expect("ELPA can be loaded"));
-            assert_eq!(
-                elpa.function::<unsafe extern "C" fn(c_int) -> c_int>("elpa_init")(20260202),
-                0
-            );
-            elpa
-        }
+fn succeeded(name: &str, code: c_int) -> Result<()> {
+    if code == 0 {
+        Ok(())
+    } else {
+        Err(Failure::Computation(format!("ELPA's {name} gave error {code}")))
     }
+}
 
-    unsafe fn function<F: Copy>(&self, name: &str) -> F {
-        // SAFETY: the caller gives the signature.
-        *unsafe { self.0.get::<F>(name.as_bytes()) }.expect("ELPA has it")
-    }
+/// A routine for arrays on the host, whose name has changed from version to version.
+fn routine<T: Scalar>(peer: &Peer, job: &str) -> Result<*mut c_void> {
+    let letters = [
+        if size_of::<T::Real>() == 4 { "f" } else { "d" },
+        if is_complex::<T>() { "c" } else { "" },
+    ]
+    .concat();
+    // SAFETY: it is only an address.
+    let find = |form: &str| unsafe { peer.function(&format!("elpa_{job}_{form}{letters}")) };
+    find("all_host_arrays_").or_else(|_| find("")).or_else(|_| find("a_h_a_"))
+}
 
-    /// The seconds that its one-stage or two-stage solver takes, set-up excluded.
-    pub fn solve<T: Scalar>(
-        &self,
-        world: &World,
-        stages: c_int,
-        (a, b): (&mut Local<T>, Option<&mut Local<T>>),
-        values: &mut [T::Real],
-        z: &mut Local<T>,
-    ) -> f64 {
-        type Set = unsafe extern "C" fn(Handle, *const c_char, c_int, &mut c_int);
-        type Standard<T, R> = unsafe extern "C" fn(Handle, *mut T, *mut R, *mut T, &mut c_int);
-        type Generalized<T, R> =
-            unsafe extern "C" fn(Handle, *mut T, *mut T, *mut R, *mut T, c_int, &mut c_int);
-        let [_, context, n, _, block, .., stride] = a.descriptor;
-        let (precision, mut error) = (if size_of::<T::Real>() == 4 { "f" } else { "d" }, 0);
-        let name = |job| {
-            format!("elpa_{job}_a_h_a_{precision}{}", if is_complex::<T>() { "c" } else { "" })
-        };
-        // SAFETY: the signatures are those in ELPA's header, and the arrays are as it is told.
-        unsafe {
-            let handle = self
-                .function::<unsafe extern "C" fn(&mut c_int) -> Handle>("elpa_allocate")(
-                &mut error,
-            );
-            let set = |name: &CStr, value| {
-                let mut error = 0;
-                self.function::<Set>("elpa_set_integer")(handle, name.as_ptr(), value, &mut error);
-                assert_eq!(error, 0, "{name:?}");
-            };
-            let (parent, cols) =
-                (ffi::RSMPI_Comm_c2f(ffi::RSMPI_COMM_WORLD), a.cols.len() as c_int);
-            let sizes = [
-                (c"na", n),
-                (c"nev", n),
-                (c"local_nrows", stride),
-                (c"local_ncols", cols),
-                (c"nblk", block),
-            ];
-            let grid = [
-                (c"mpi_comm_parent", parent),
-                (c"process_row", a.position.0),
-                (c"process_col", a.position.1),
-                (c"blacs_context", context),
-            ];
-            sizes.into_iter().chain(grid).for_each(|(name, value)| set(name, value));
-            assert_eq!(
-                self.function::<unsafe extern "C" fn(Handle) -> c_int>("elpa_setup")(handle),
-                0
-            );
-            set(c"solver", stages);
-            let (a, values, z) =
-                (a.entries.as_mut_ptr(), values.as_mut_ptr(), z.entries.as_mut_ptr());
-            let seconds = time(world, || match b.map(|b| b.entries.as_mut_ptr()) {
-                Some(b) => self
-                    .function::<Generalized<T, T::Real>>(&name("generalized_eigenvectors"))(
-                    handle, a, b, values, z, 0, &mut error,
-                ),
-                None => self.function::<Standard<T, T::Real>>(&name("eigenvectors"))(
-                    handle, a, values, z, &mut error,
-                ),
-            });
-            assert_eq!(error, 0);
-            self.function::<unsafe extern "C" fn(Handle, &mut c_int)>("elpa_deallocate")(
-                handle, &mut error,
-            );
-            seconds
-        }
-    }
+pub(super) fn run<T: Scalar>(
+    (peer, world): (&Peer, &World),
+    (job, stages): (&Job, c_int),
+    [a, b, z]: [&mut Local<T>; 3],
+) -> Result<Done<T>> {
+    type Set = extern "C" fn(Handle, *const c_char, c_int, &mut c_int);
+    type Init = extern "C" fn(c_int) -> c_int;
+    // SAFETY: the signatures are those in ELPA's header.
+    let (init, set, allocate, setup, deallocate, parent) = unsafe {
+        (
+            peer.function::<Init>("elpa_init")?,
+            peer.function::<Set>("elpa_set_integer")?,
+            peer.function::<extern "C" fn(&mut c_int) -> Handle>("elpa_allocate")?,
+            peer.function::<extern "C" fn(Handle) -> c_int>("elpa_setup")?,
+            peer.function::<extern "C" fn(Handle, &mut c_int)>("elpa_deallocate")?,
+            ffi::RSMPI_Comm_c2f(ffi::RSMPI_COMM_WORLD),
+        )
+    };
+    let ([_, context, n, _, block, .., stride], mut error) = (a.descriptor, 0);
+    let wanted = if let Job::Eigenpairs(wanted) = job { wanted.clone() } else { 0..n as usize };
+    succeeded("elpa_init", init(API_VERSION))?;
+    let handle = allocate(&mut error);
+    succeeded("elpa_allocate", error)?;
+    let set = |(name, value): (&CStr, c_int)| {
+        let mut error = 0;
+        set(handle, name.as_ptr(), value, &mut error);
+        succeeded(&format!("setting {name:?}"), error)
+    };
+    let settings = [
+        (c"na", n),
+        (c"nev", wanted.end as c_int),
+        (c"local_nrows", stride),
+        (c"local_ncols", a.cols.len() as c_int),
+        (c"nblk", block),
+        (c"mpi_comm_parent", parent),
+        (c"process_row", a.position[0] as c_int),
+        (c"process_col", a.position[1] as c_int),
+        (c"blacs_context", context),
+    ];
+    settings.into_iter().try_for_each(set)?;
+    succeeded("elpa_setup", setup(handle))?;
+    set((c"solver", stages))?;
+
+    let (is_generalized, has_vectors) = (!b.is_empty(), !z.is_empty());
+    let mut values = vec![T::Real::constant(0.0); n as usize];
+    let [a, b, w, z, status] = at![
+        &mut a.entries[..],
+        &mut b.entries[..],
+        &mut values[..],
+        &mut z.entries[..],
+        &mut error
+    ];
+    // The 0 says that B has not been factored.
+    let (name, arguments) = match (job, is_generalized, has_vectors) {
+        (Job::Cholesky, ..) => ("cholesky", vec![a]),
+        (Job::Eigenpairs(_), false, true) => ("eigenvectors", vec![a, w, z]),
+        (Job::Eigenpairs(_), false, false) => ("eigenvalues", vec![a, w]),
+        (Job::Eigenpairs(_), true, true) => ("generalized_eigenvectors", vec![a, b, w, z, 0]),
+        (Job::Eigenpairs(_), true, false) => ("generalized_eigenvalues", vec![a, b, w, 0]),
+        _ => return Err(Failure::Usage("ELPA has no such routine".into())),
+    };
+    let (address, arguments) = (
+        routine::<T>(peer, name)?,
+        [&[handle.expose_provenance()], &arguments[..], &[status]].concat(),
+    );
+    // SAFETY: the arrays are as the handle has been told.
+    let seconds = time(world, || unsafe { invoke(address, &arguments) });
+    deallocate(handle, &mut 0);
+    succeeded(name, error).map(|()| Done { seconds, values, first_vector: wanted.start })
 }

@@ -1,9 +1,11 @@
 //! Calling the peers' Fortran routines, in any scalar type.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use dlaf::{Scalar, ScalarType};
-use libloading::os::unix::Library;
+
+use super::Peer;
+use crate::Result;
 
 pub fn is_complex<T: Scalar>() -> bool {
     size_of::<T>() > size_of::<T::Real>()
@@ -30,30 +32,34 @@ pub fn spelt<T: Scalar>(name: &str) -> String {
 /// # Safety
 ///
 /// They are what its documentation asks for, and its strings are one letter long.
-pub unsafe fn call<T: Scalar>(name: &str, arguments: &[usize]) {
+pub unsafe fn call<T: Scalar>(peer: &Peer, name: &str, arguments: &[usize]) -> Result<()> {
+    // SAFETY: the caller answers for the arguments.
+    unsafe { peer.function(&(spelt::<T>(name) + "_")).map(|routine| invoke(routine, arguments)) }
+}
+
+/// Calls a function whose arguments are all addresses or integers.
+pub(super) unsafe fn invoke(function: *mut c_void, arguments: &[usize]) {
     // The strings' lengths follow the arguments, and a routine ignores what it does not take.
-    let x: [usize; 24] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(1));
+    let x: [usize; 30] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(1));
     macro_rules! with {
-        ($($index:literal)+) => {
+        ($($index:literal)+) => {{
+            type Function = unsafe extern "C" fn($(with!(@word $index)),+);
             // SAFETY: the caller answers for the arguments.
-            unsafe {
-                let name = spelt::<T>(name) + "_";
-                let routine = Library::this().get::<unsafe extern "C" fn($(with!(@word $index)),+)>(name.as_bytes());
-                routine.expect("it is linked")($(x[$index]),+)
-            }
-        };
+            unsafe { std::mem::transmute::<*mut c_void, Function>(function)($(x[$index]),+) }
+        }};
         (@word $index:literal) => { usize };
     }
-    with!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
+    with!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29)
 }
 
 /// The addresses of some references.
+#[macro_export]
 macro_rules! at {
     ($($argument:expr),+ $(,)?) => {
-        [$($crate::fortran::Argument::address($argument)),+]
+        [$($crate::peers::fortran::Argument::address($argument)),+]
     };
 }
-pub(crate) use at;
+pub use at;
 
 pub trait Argument {
     fn address(self) -> usize;
@@ -82,20 +88,21 @@ pub struct Workspaces<T: Scalar> {
 impl<T: Scalar> Workspaces<T> {
     /// As much as `call` says that it wants, and `extra` scalars more. They are written to, so that
     /// the peer is not timed taking its pages.
-    pub fn new(extra: usize, call: impl FnOnce(&[usize])) -> Self {
+    pub fn new(extra: usize, call: impl FnOnce(&[usize]) -> Result<()>) -> Result<Self> {
         let with = |[scalars, reals, integers]: [usize; 3], lengths| Self {
             scalars: vec![T::one(); scalars],
             reals: vec![T::Real::from_complex(1.0.into()); reals],
             integers: vec![1; integers],
             lengths,
         };
-        let mut query = with([1; 3], [-1; 3]);
-        call(&query.arguments());
+        // A query uses the first entries for its checks.
+        let mut query = with([8; 3], [-1; 3]);
+        call(&query.arguments())?;
         // A length in single precision may have been rounded down.
         let [scalars, reals] = [query.scalars[0].to_complex().re, query.reals[0].into()]
             .map(|len| (len * 1.000001) as usize + 1);
         let lengths = [scalars + extra, reals, query.integers[0] as usize];
-        with(lengths, lengths.map(|len| len as c_int))
+        Ok(with(lengths, lengths.map(|len| len.min(c_int::MAX as usize) as c_int)))
     }
 
     /// Each with its length. Real routines have no second one.

@@ -5,7 +5,7 @@ use std::fs;
 use crate::*;
 
 /// Some columns of a folder's table.
-fn columns(folder: &Path, names: &[&str]) -> Vec<String> {
+pub fn columns(folder: &Path, names: &[&str]) -> Vec<String> {
     let text = fs::read_to_string(folder.join("table.csv")).unwrap();
     let rows: Vec<Vec<_>> = text.lines().map(|line| line.split(',').collect()).collect();
     let place = |name| rows[0].iter().position(|head| head == name).unwrap();
@@ -141,5 +141,63 @@ fn a_sweep_of_version_1_is_resumed_and_gives_the_same_table() {
     assert_eq!(printed.matches("] kept ").count(), 3, "{printed}");
     let [old, new] =
         [&old, folder.path()].map(|at| fs::read_to_string(at.join("table.csv")).unwrap());
-    assert_eq!(new, old.replace(",--type", ",'--type"));
+    let old = old.replace(",--type", ",'--type");
+    assert_eq!(new.lines().count(), old.lines().count());
+    for (new, old) in new.lines().zip(old.lines()) {
+        assert!(new.starts_with(&format!("{old},")), "{new} against {old}");
+    }
+}
+
+#[test]
+fn threads_vary_ranks_are_bound_and_options_go_where_they_are_known() {
+    let folder = tempfile::tempdir().unwrap();
+    let (printed, _) = shell(
+        "miniapp_inverse_from_cholesky_factor --matrix-size 30 --output-file a.npy > /dev/null
+         scripts/sweep.sh out --miniapps cholesky eigensolver --grids 1 --threads 1 $(($(nproc) + 1)) \
+           --nruns 1 -- --input-file a.npy --band-size 3 > /dev/null
+         scripts/report.sh out; cat out/eigensolver*-t1-*.out",
+        folder.path(),
+    );
+    let found = columns(&folder.path().join("out"), &["order", "options", "check", "marks"]);
+    let [plain, banded] =
+        ["", " --band-size 3"].map(|x| format!("30 '--input-file a.npy{x} passed "));
+    let expected = [plain, banded].map(|row| [row.clone(), row + "OVERSUBSCRIBED"]);
+    assert_eq!(found, expected.concat(), "{printed}");
+    let binding = printed.lines().find_map(|line| line.strip_prefix("# binding: ")).unwrap();
+    assert!(binding.parse::<usize>().is_ok(), "one thread has one core: {binding}");
+    for key in ["hosts", "processor", "GPU", "kernel", "MPI", "BLAS", "dlaf"] {
+        assert!(printed.contains(&format!("\n- {key}: ")), "{key}: {printed}");
+    }
+    assert!(printed.contains("| bt_band_to_tridiag |"), "{printed}");
+}
+
+#[test]
+fn a_jobs_time_limit_follows_from_its_work() {
+    let (printed, _) = shell(
+        "for options in '--sizes 100' '--sizes 80000' '--sizes 80000 -- --type z' '--sizes 80000 --minutes 7'; do
+           scripts/sweep.sh $((++n)) --miniapps eigensolver --grids 64 --slurm 8 --threads 16 $options > /dev/null
+           sed -n 's/#SBATCH --time=//p' $n/*.sbatch
+         done",
+        tempfile::tempdir().unwrap().path(),
+    );
+    let minutes: Vec<u32> = printed.lines().map(|line| line.parse().unwrap()).collect();
+    // Six runs of 3.4e15 flops take 17 minutes at 20 GFlop/s a core.
+    assert!(minutes[0] == 10 && (34..120).contains(&minutes[1]) && minutes[3] == 7, "{minutes:?}");
+    assert!(minutes[2] > 3 * minutes[1], "{minutes:?}");
+}
+
+#[test]
+fn a_launch_that_was_cut_off_keeps_its_timings_until_one_succeeds() {
+    let folder = tempfile::tempdir().unwrap();
+    let (printed, _) = shell(
+        r#"sweep='scripts/sweep.sh out --miniapps cholesky --sizes 9 --grids 1 --nruns 3'
+           row() { scripts/report.sh out > /dev/null 2>&1; tail -n 1 out/table.csv | cut -d, -f9,21; }
+           $sweep > /dev/null
+           name=$(echo out/*.out)
+           sed '/run, 2/{s/, options.*//;q}' "$name" > "${name%.out}.log"; rm "$name"
+           MPIRUN=false $sweep > /dev/null 2>&1 || row
+           $sweep > /dev/null; row"#,
+        folder.path(),
+    );
+    assert_eq!(printed, "2,CUT OFF\n3,\n");
 }

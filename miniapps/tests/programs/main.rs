@@ -7,6 +7,7 @@ mod files;
 mod limits;
 mod manual;
 mod one_rank;
+mod peers;
 mod simulator;
 mod streams;
 mod symmetry;
