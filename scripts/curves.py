@@ -7,7 +7,7 @@ from matplotlib import pyplot, ticker
 from pandas import DataFrame, Series
 
 COLORS = {"dlaf": "C0", "ScaLAPACK": "C1", "ELPA": "C2", "DLA-Future": "C4"}
-LINE = ["base order", "problem", "options", "library"]
+LINE = ["base order", "problem", "options", "library", "base cores"]
 
 
 def efficiency(points: DataFrame, series: list[str]) -> Series:
@@ -18,7 +18,7 @@ def efficiency(points: DataFrame, series: list[str]) -> Series:
 
 def fastest(points: DataFrame) -> DataFrame:
     """The best setting of each line at each number of cores."""
-    ranked = points.sort_values(["is_wrong", "is_crowded", "seconds"])
+    ranked = points.sort_values(["doubt", "seconds"])
     return ranked.drop_duplicates([*LINE, "cores"]).sort_values([*LINE, "cores"])
 
 
@@ -28,13 +28,13 @@ def scaling(points: DataFrame, title: str, file: Path) -> None:
     problems = list(dict.fromkeys(key[:2] for key, _ in lines))
     height = 4.3 + 0.22 * (len(lines) // 2)
     figure, (time, share) = pyplot.subplots(1, 2, figsize=(10, height), layout="constrained")
-    for (base, problem, options, library), line in lines:
+    for (base, problem, options, library, cores), line in lines:
         index = problems.index((base, problem))
-        rivals = [key[2] for key, _ in lines if (*key[:2], key[3]) == (base, problem, library)]
+        rivals = [key[2::2] for key, _ in lines if (*key[:2], key[3]) == (base, problem, library)]
         style = {"color": COLORS[library], "marker": "os^DvP<>"[index % 8], "markersize": 5}
-        style["linestyle"] = ["-", "--", ":", "-."][rivals.index(options) % 4]
-        start = "from order" if line.scaling.iloc[0] == "weak" else "order"
-        label = f"{library}, {start} {base}, type {problem[0]} {options}"
+        style["linestyle"] = ["-", "--", ":", "-."][rivals.index((options, cores)) % 4]
+        start = f"order {base}" + f" on {cores:g} core(s)" * bool(cores)
+        label = f"{library}, {start}, type {problem[0]} {options}"
         time.plot(line.cores, line.seconds, label=label, **style)
         time.vlines(line.cores, line.least, line.most, style["color"], alpha=0.5)
         share.plot(line.cores, line.share, **style)

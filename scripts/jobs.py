@@ -16,6 +16,8 @@ from plan import Run
 
 # For starting, and for whatever the estimate of the work has missed.
 SPARE_MINUTES = 10
+# What most sites let a job have.
+DAY = 24 * 60
 
 
 def words(text: str) -> list[str]:
@@ -43,6 +45,12 @@ def limit(runs: list[Run], minutes: int | None) -> int:
     if minutes:
         return minutes * len(runs)
     return SPARE_MINUTES + int(sum(run.seconds for run in runs) / 60)
+
+
+def job_limit(job: list[Run], minutes: int | None) -> int:
+    """One that may need more than a day goes on when it is submitted again."""
+    longest = max(DAY, *(limit([run], minutes) for run in job))
+    return limit(job, minutes) if minutes else min(limit(job, minutes), longest)
 
 
 def run_into(log: Path, command: list[str]) -> int:
@@ -92,7 +100,7 @@ def run_here(all_runs: list[Run], folder: Path, minutes: int | None) -> int:
 def job_file(job: list[Run], name: str, arguments: argparse.Namespace) -> str:
     """For runs on one grid, with as many threads."""
     ranks = job[0].ranks
-    per_node = min(ranks, arguments.slurm)
+    per_node = min(ranks, max(1, arguments.slurm * min(arguments.threads) // job[0].threads))
     # Not every version of srun inherits these from the job.
     layout = [
         f"--nodes={math.ceil(ranks / per_node)}",
@@ -107,7 +115,7 @@ def job_file(job: list[Run], name: str, arguments: argparse.Namespace) -> str:
         *layout,
         "--exclusive",
         "--mem=0",
-        f"--time={limit(job, arguments.minutes)}",
+        f"--time={job_limit(job, arguments.minutes)}",
         f"--output={name}.slurm",
         " ".join(map(for_sbatch, words(arguments.sbatch))),
     ]
@@ -159,4 +167,7 @@ def write_jobs(all_runs: list[Run], arguments: argparse.Namespace) -> None:
         name = f"{rows}x{cols}-{digest:08x}"
         file = arguments.folder / f"{name}.sbatch"
         file.write_bytes(os.fsencode(job_file(job, name, arguments)))
+        if (needed := limit(job, arguments.minutes)) > job_limit(job, arguments.minutes):
+            note = f"may need up to {needed // 60} hours; if it is cut off, submit it again"
+            print(f"note: {file.name} {note}", file=sys.stderr)
         print(shlex.join(["sbatch", f"--chdir={arguments.folder.resolve()}", str(file)]))

@@ -34,7 +34,7 @@ LINE = re.compile(
 )
 # The options that make it another problem, and not just another way to solve it.
 PROBLEM = re.compile(
-    r"--eigenvalues-only|--(?:input\S*?|eval-index-\w+|percent-evals|[mn]|side|op|diag)[= ]\S+"
+    r"--eigenvalues-only|--(?:input\S*?|eval-index-\w+|percent-evals|[mn]|side|op|diag) \S+"
 )
 
 
@@ -44,6 +44,7 @@ def of_sweep(text: str) -> Iterator[Row]:
         fields = [field.strip() for field in line.split(",")]
         run = dict(zip(fields[::2], fields[1::2]))
         library, _, method = run.get("library", "dlaf").partition("-")
+        options = re.sub(r"(--[\w-]+)=", r"\1 ", run["options"])
         # The first two name a plot's file.
         if not (run["miniapp"] + run["scaling"]).isidentifier():
             raise ValueError(line)
@@ -52,9 +53,7 @@ def of_sweep(text: str) -> Iterator[Row]:
             "base order": int(run["base"]),
             "library": LIBRARIES[library],
             "method": "GPU" if run.get("backend") == "GPU" else method,
-            "problem": " ".join(
-                [TYPES[run.get("type", "Double")], *PROBLEM.findall(run["options"])]
-            ),
+            "problem": " ".join([TYPES[run.get("type", "Double")], *PROBLEM.findall(options)]),
             "asked block": run["block"],
             "block": int(run.get("blocksize") or run["blocksize_src"]),
             "order": int(run["matrixsize"]),
@@ -123,10 +122,12 @@ def read(folder: Path) -> tuple[list[Row], list[str]]:
     """The timed runs, and a line for each launch that has none."""
     rows: list[Row] = []
     lost = []
-    for file in sorted([*folder.rglob("*.out"), *folder.glob("*.log")]):
-        if file.suffix == ".log" and (folder / f"{file.name.partition('.')[0]}.out").exists():
-            continue
+    for file in sorted([*folder.rglob("*.out"), *folder.rglob("*.log")]):
         text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+        launch, finished = of_launch(file, text), file.name.partition(".")[0] + ".out"
+        # A later success does not make up for a wrong result.
+        if file.suffix == ".log" and file.with_name(finished).exists() and not launch["is wrong"]:
+            continue
         try:
             runs = list(of_sweep(text))
             for run, times in zip(runs, stages(text)):
@@ -138,7 +139,7 @@ def read(folder: Path) -> tuple[list[Row], list[str]]:
         except (KeyError, ValueError) as error:
             lost.append(f"{file} is left out: it is no output of sweep.sh: {error}")
             continue
-        rows += [{"stages": {}} | run | of_launch(file, text) for run in runs]
+        rows += [{"stages": {}} | run | launch for run in runs]
         if not runs and file.suffix == ".log":
             cause = re.findall(r"^(?:error|timeout): (.*)", text, re.MULTILINE)[:1]
             lost.append(": ".join([f"{file} is left out: its run has failed or not ended", *cause]))
@@ -147,3 +148,10 @@ def read(folder: Path) -> tuple[list[Row], list[str]]:
     for line in lost:
         print(f"warning: {line}", file=sys.stderr)
     return rows, lost
+
+
+def absent(lost: list[str], miniapp: str, order: int) -> list[str]:
+    """The libraries that have launches of a problem without any timing, by their files' names."""
+    name = rf"(?:^|/){miniapp}-\w+-n{order}-b\w+-\d+x\d+-t\d+(?:-(scalapack|elpa)-)?"
+    found = (library for line in lost for library in re.findall(name, line))
+    return sorted({LIBRARIES[library or "dlaf"] for library in found})

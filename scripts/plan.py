@@ -34,7 +34,10 @@ CORE_RATE, PEER_CORE_RATE, GPU_RATE = 8e9, 4e9, 2e12
 # Where libraries are compared, the runs of each setting are spread over so many launches.
 ROUNDS = 3
 # They mean nothing to another library.
-OURS_ALONE = ["--backend", "--cuda-aware-mpi", "--trace", "--output-file", "--output-eigenvalues"]
+OURS_ALONE = ["--backend", "--cuda-aware-mpi", "--local", "--block-size", "--trace"]
+OURS_ALONE += ["--output-file", "--output-eigenvalues"]
+# A run that may take so many seconds gets no warm-up.
+LONG = 600
 
 Grid = tuple[int, int]
 
@@ -140,11 +143,13 @@ def runs(
 ) -> Iterator[Run]:
     fewest = min(rows * cols for rows, cols in arguments.grids)
     least_threads, scaling = min(arguments.threads), "weak" if arguments.weak else "strong"
+    filling = f"{arguments.slurm} ranks"
+    if arguments.slurm and len(set(arguments.threads)) > 1:
+        filling = f"{arguments.slurm * least_threads} cores"
     # What else tells curves apart. The report reads it from lines in which a comma parts the fields.
     setup = [
         *[f"from {fewest} ranks"] * (arguments.weak and fewest > 1),
-        *[f"of {least_threads} threads"] * (arguments.weak and len(set(arguments.threads)) > 1),
-        *[f"{arguments.slurm} ranks a node {arguments.srun}"] * bool(arguments.slurm),
+        *[f"{filling} a node {arguments.srun}"] * bool(arguments.slurm),
     ]
     places = itertools.product(*map(dict.fromkeys, [arguments.grids, arguments.threads]), chosen)
     for (rows, cols), threads, miniapp in places:
@@ -171,6 +176,7 @@ def runs(
                 info += f", library, {solver}" * (not is_ours)
                 usual = [["--platform"], ["--counts"], ["--stage-times"], ["--check-result=last"]]
                 usual.append([f"--n={size}"])
+                warmups = int(miniapp.seconds(order, cores * CORE_RATE) < LONG or arguments.gpu)
                 given = [x for x in miniapp.options if is_ours or name_of(x) not in OURS_ALONE]
                 command = [
                     miniapp.program,
@@ -178,7 +184,7 @@ def runs(
                     f"--matrix-size={size}",
                     *[f"--block-size={tile}"] * (tile != "default"),
                     *(f"--grid-rows={rows}", f"--grid-cols={cols}", f"--threads={threads}"),
-                    f"--nruns={count}",
+                    *(f"--nruns={count}", f"--nwarmups={warmups}"),
                     *itertools.chain(*given),
                     "--csv",
                     f"--pp-info={info}, options, {options.decode(errors='replace')}",
@@ -190,8 +196,8 @@ def runs(
                     command += [f"--peer={solver}", f"--peer-library={library}"]
                     name += f"-{solver}-{library.stem.rpartition('-')[2]}"
                     rate = cores * PEER_CORE_RATE
-                # There is a warm-up, and a check.
-                seconds = (count + 2) * miniapp.seconds(order, rate) + 5
+                # A check takes less than a quarter of a run.
+                seconds = (count + warmups + 0.25) * miniapp.seconds(order, rate) + 5
                 yield Run(name + suffix + turn, (rows, cols), threads, command, seconds)
 
 

@@ -12,16 +12,8 @@ from pandas import DataFrame, Series
 from plan import WORK
 
 # What stays the same while the cores grow in number, and what tells the points of such a series apart.
-SERIES = [
-    "miniapp",
-    "scaling",
-    "base order",
-    "options",
-    "problem",
-    "library",
-    "method",
-    "asked block",
-]
+SERIES = ["miniapp", "scaling", "base order", "base cores", "options", "problem", "library"]
+SERIES += ["method", "asked block"]
 POINT = [*SERIES, "threads", "ranks", "grid", "order", "block"]
 COLUMNS = (
     "miniapp,scaling,base order,options,threads,grid,order,block,runs,seconds,least,most,"
@@ -33,6 +25,9 @@ def points(runs: DataFrame) -> DataFrame:
     """A row for each setting, with its launches joined."""
     runs["ranks"] = runs["shape"].map(lambda shape: shape[0] * shape[1])
     runs["grid"] = runs["shape"].map(lambda shape: f"{shape[0]}x{shape[1]}")
+    # Those on which a weak series has its base order.
+    shrunk = runs.ranks * runs.threads * (runs["base order"] / runs.order.clip(1)) ** 2
+    runs["base cores"] = shrunk.round().where(runs.scaling == "weak", 0)
     runs[["nodes", "memory"]] = runs[["nodes", "memory"]].astype(float)
     found = runs.groupby(POINT, as_index=False).agg(
         runs=("time", "size"),
@@ -54,6 +49,9 @@ def points(runs: DataFrame) -> DataFrame:
     found["is_crowded"] = found.warnings.str.contains(r"(?:ranks|threads) share \d+ core")
     names = {"is_wrong": "FAILED CHECK", "is_crowded": "OVERSUBSCRIBED", "is_cut_off": "CUT OFF"}
     found["marks"] = found.apply(lambda at: " ".join(names[x] for x in names if at[x]), axis=1)
+    # How far it can be trusted, from 0 down to 3.
+    doubts = [found.is_crowded, found.is_cut_off & ~found.is_checked, found.is_wrong]
+    found["doubt"] = DataFrame(doubts).T.mul([1, 2, 3]).max(axis=1)
     power = found.miniapp.map(lambda name: WORK.get(name, (1, 3))[1])
     found["speed"] = found.order.astype(float) ** power / found.seconds / found.cores
     found["efficiency"] = curves.efficiency(found, SERIES)
@@ -88,31 +86,41 @@ def settings(point: Series) -> str:
     return ", ".join(filter(None, [*words, ours, point.marks]))
 
 
-def verdicts(found: DataFrame) -> Iterator[str]:
-    """A wrong result cannot win. An oversubscribed one counts only if its library has no other."""
+def judgement(other: Series, winner: Series, most_cores: int) -> str:
+    outcome = {2: "was cut off before its check", 3: "failed its check"}.get(other.doubt)
+    ratio = f"takes {other.seconds / winner.seconds:.2f} times as long"
+    words = [f"{other.library} {outcome or ratio}, at {other.seconds:.4g} s ({settings(other)})."]
+    if not outcome and other.least <= winner.most:
+        words.append("Their ranges overlap.")
+    if most_cores < winner.cores:
+        words.append(f"It has no timing on {winner.cores} cores.")
+    return " ".join(words)
+
+
+def verdicts(found: DataFrame, lost: list[str]) -> Iterator[str]:
+    """Only a result that is right can win. An oversubscribed one counts if its library has no other."""
     places = figures(found.nodes, ".0f").map(lambda nodes: nodes and f"{nodes} node(s)")
     found = found.assign(place=places.mask(places == "", found.cores.astype(str) + " core(s)"))
     problems = found.sort_values(["miniapp", "problem", "order", "nodes", "cores"])
     for (miniapp, problem, order, place), race in problems.groupby(
         ["miniapp", "problem", "order", "place"], sort=False
     ):
-        ranked = race.sort_values(["is_wrong", "is_crowded", "seconds"]).drop_duplicates("library")
-        winner, *others = (
-            point for _, point in ranked.sort_values(["is_wrong", "seconds"]).iterrows()
-        )
+        best = race.sort_values(["doubt", "seconds"]).drop_duplicates("library")
+        ranked = best.assign(doubt=best.doubt.replace(1, 0)).sort_values(["doubt", "seconds"])
+        winner, *others = (point for _, point in ranked.iterrows())
         head = f"- **{miniapp}, order {order}, {place}** (type {problem}):"
-        if winner.is_wrong:
-            yield f"{head} no verdict, since every result failed its check."
-            continue
-        claim = "is fastest" if others else "alone was timed"
-        yield f"{head} {winner.library} {claim}, at {winner.seconds:.4g} s ({settings(winner)})."
-        for other in others:
-            ratio = f"takes {other.seconds / winner.seconds:.2f} times as long"
-            doubt = " Their ranges overlap." * bool(
-                other.least <= winner.most and not other.is_wrong
-            )
-            judgement = "failed its check" if other.is_wrong else ratio
-            yield f"  - {other.library} {judgement}, at {other.seconds:.4g} s ({settings(other)}).{doubt}"
+        if winner.doubt:
+            yield f"{head} no verdict, since no result has passed its check."
+            others.insert(0, winner)
+        else:
+            claim = "is fastest" if others else "alone was timed"
+            yield f"{head} {winner.library} {claim}, at {winner.seconds:.4g} s ({settings(winner)})."
+        most_cores = race.groupby("library").cores.max()
+        yield from (f"  - {judgement(x, winner, most_cores[x.library])}" for x in others)
+        for _, wrong in race.drop(best.index).query("is_wrong").iterrows():
+            yield f"  - {wrong.library} failed its check in another setting ({settings(wrong)})."
+        for library in outputs.absent(lost, miniapp, order):
+            yield f"  - {library} has launches of this order without a timing; see below."
 
 
 def stage_table(found: DataFrame) -> DataFrame:
@@ -156,7 +164,7 @@ def main() -> None:
     cells.apply(as_text).to_csv(folder / "table.csv", index=False, lineterminator="\r\n")
     plots = list(curves.draw(found, folder))
     sections = {
-        "Verdict": list(verdicts(found)),
+        "Verdict": list(verdicts(found, lost)),
         "Plots": [f"![{file.stem}]({file.name})" for file in plots],
         "Seconds in each stage": markdown(stages) if len(stages) else [],
         "All settings": markdown(cells),

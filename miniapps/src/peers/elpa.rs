@@ -74,6 +74,12 @@ pub(super) fn run<T: Scalar>(
         (c"blacs_context", context),
     ];
     settings.into_iter().try_for_each(set)?;
+    // SAFETY: that is OpenMP's signature.
+    if let Ok(threads) = unsafe { peer.function::<extern "C" fn() -> c_int>("omp_get_max_threads") }
+    {
+        // An ELPA without OpenMP refuses this.
+        let _ = set((c"omp_threads", threads()));
+    }
     succeeded("elpa_setup", setup(handle))?;
     set((c"solver", stages))?;
 

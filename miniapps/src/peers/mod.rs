@@ -113,10 +113,14 @@ impl Peer {
 
     /// For its BLAS and its OpenMP, as far as it has them.
     pub fn set_threads(&self, threads: usize) {
-        for name in ["MKL_Set_Num_Threads", "openblas_set_num_threads", "omp_set_num_threads"] {
-            // SAFETY: each is `void f(int)`.
-            let _ = unsafe { self.function::<extern "C" fn(c_int)>(name) }
-                .map(|set| set(threads as c_int));
+        for name in [
+            "MKL_Set_Num_Threads",
+            "openblas_set_num_threads",
+            "bli_thread_set_num_threads",
+            "omp_set_num_threads",
+        ] {
+            // SAFETY: each takes one integer, in a register that is wide enough for any.
+            let _ = unsafe { self.function::<extern "C" fn(usize)>(name) }.map(|set| set(threads));
         }
     }
 

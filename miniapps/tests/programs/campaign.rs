@@ -172,6 +172,20 @@ fn threads_vary_ranks_are_bound_and_options_go_where_they_are_known() {
 }
 
 #[test]
+fn more_threads_mean_fewer_ranks_on_a_node_and_no_job_asks_for_more_than_a_day() {
+    let (printed, messages) = shell(
+        "scripts/sweep.sh . --miniapps eigensolver --sizes 80000 --grids 64 --slurm 64 --threads 1 16 \
+           --against scalapack > /dev/null
+         grep -h -e '^#SBATCH --ntasks-per-node' -e '^#SBATCH --time=1440' *.sbatch | cut -d= -f2 | sort -n",
+        tempfile::tempdir().unwrap().path(),
+    );
+    assert!(
+        printed == "4\n64\n1440\n" && messages.contains("submit it again"),
+        "{printed}{messages}"
+    );
+}
+
+#[test]
 fn a_jobs_time_limit_follows_from_its_work() {
     let (printed, _) = shell(
         "for options in '--sizes 100' '--sizes 80000' '--sizes 80000 -- --type z' '--sizes 80000 --minutes 7'; do
@@ -183,7 +197,7 @@ fn a_jobs_time_limit_follows_from_its_work() {
     let minutes: Vec<u32> = printed.lines().map(|line| line.parse().unwrap()).collect();
     // Six runs of 3.4e15 flops take 17 minutes at 20 GFlop/s a core.
     assert!(minutes[0] == 10 && (34..120).contains(&minutes[1]) && minutes[3] == 7, "{minutes:?}");
-    assert!(minutes[2] > 3 * minutes[1], "{minutes:?}");
+    assert!(minutes[2] - minutes[0] > 3 * (minutes[1] - minutes[0]), "{minutes:?}");
 }
 
 #[test]

@@ -105,3 +105,35 @@ fn the_verdict_takes_each_librarys_best_setting_and_reads_dla_futures_lines() {
     let found = columns(folder.path(), &["cores", "efficiency"]);
     assert_eq!(found[2..], ["2 1.00", "8 0.50", "16 0.50"]);
 }
+
+#[test]
+fn the_verdict_hides_no_failure_and_no_unchecked_result_wins() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = |(library, block, time), check| {
+        format!(
+            "# nodes: 1\nCSVData-2, run, 0, time, {time}, matrixsize, 9, blocksize, {block}, comm_rows, 1, comm_cols, 1, \
+             threads, 1, miniapp, cholesky, scaling, strong, base, 9, block, {block}, library, {library}, options, \n{check}"
+        )
+    };
+    fs::create_dir(folder.path().join("below")).unwrap();
+    for (name, text) in [
+        ("below/a.out", output(("dlaf", 2, 2), "1 n*eps: PASSED\n")),
+        ("below/a.1.log", output(("dlaf", 2, 2), "99 n*eps: FAILED\n")),
+        ("b.out", output(("dlaf", 3, 3), "1 n*eps: PASSED\n")),
+        ("c.log", output(("scalapack", 3, 1), "")),
+        ("cholesky-strong9-n9-b3-1x1-t1-elpa-0-r1.log", "error: no\n".into()),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let printed = shell("scripts/report.sh .", folder.path()).0;
+    let starts = [
+        "- **cholesky, order 9, 1 node(s)** (type d): dlaf is fastest, at 3 s",
+        "  - ScaLAPACK was cut off before its check",
+        "  - dlaf failed its check in another setting",
+        "  - ELPA has launches of this order without a timing",
+    ];
+    assert!(
+        printed.lines().skip(2).zip(starts).all(|(line, start)| line.starts_with(start)),
+        "{printed}"
+    );
+}
