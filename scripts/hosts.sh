@@ -3,6 +3,7 @@
 # across them over TCP. Each host has its own name, kernel and number of threads. It needs Open MPI.
 #
 #   scripts/hosts.sh [short] [options of cargo test]
+#   scripts/hosts.sh stress TEST                        one test of the suite alone, for scripts/soak.sh
 #
 # The bridge is in a namespace of its own too. So nothing else can be reached, and all is gone at the end.
 set -euo pipefail
@@ -12,6 +13,7 @@ source "$(dirname "$(realpath "$0")")/setup.sh"
 if [[ ${1:-} != --inside ]]; then
   form=long
   [[ ${1:-} != short ]] || { form=short && shift; }
+  [[ ${1:-} != stress ]] || { form=$2 && shift 2; }
   require_build_tools
   require iproute2
   if ! refusal=$(isolated bash -ec 'mount -t tmpfs none /run; ip netns add one
@@ -19,7 +21,7 @@ if [[ ${1:-} != --inside ]]; then
     echo "skipped the test on several hosts, since namespaces are not allowed here: $refusal"
     exit 0
   fi
-  build test --no-run --workspace --test programs "$@" >/dev/null
+  [[ $form == *::* ]] || build test --no-run --workspace --test programs "$@" >/dev/null
   suite=$(build test --no-run --workspace --test suite "$@")
   isolated "$0" --inside "$form" "$suite"
   exit
@@ -74,7 +76,9 @@ check() {
   echo "$2 on $1 ranks${3:+, ${*:3}}: passed"
 }
 
-if [[ $form == short ]]; then
+if [[ $form == *::* ]]; then
+  "$suite" --nocapture "$form"
+elif [[ $form == short ]]; then
   check 4 gen_eigensolver
   check 6 reduction_to_band --type z --grid-rows 3
   DLAF_STRESS_CALLS=60 "$suite" --nocapture guarantees::stress::random_programs_on_four_ranks

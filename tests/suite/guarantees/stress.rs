@@ -352,6 +352,7 @@ fn stress(ranks: usize, on_gpus: bool) {
         let (first, wanted) = (setting("DLAF_STRESS_SEED", 1), setting("DLAF_STRESS_CALLS", 400));
         let rank = runtime(1).world_rank().unwrap();
         let (mut seed, mut calls, mut entries, mut good) = (first, 0, 0, 0);
+        let mut resident = Vec::new();
         while calls < wanted {
             if rank == 0 {
                 // Ahead of the run, so that a hang shows its seed too.
@@ -370,14 +371,19 @@ fn stress(ranks: usize, on_gpus: bool) {
             good += found.iter().filter(|entry| entry.starts_with("Ok")).count();
             (seed, calls, entries) = (seed + 1, calls + count as u64, entries + found.len());
             same_on_all_ranks((seed - 1, found));
+            resident.push(memory_status("VmRSS:"));
         }
+        // The allocator takes some programs to settle.
+        let settled = resident[..=resident.len() / 2].iter().max().unwrap();
+        let growth = resident[resident.len() - 1].saturating_sub(*settled);
+        assert!(wanted < 10_000 || growth < 4 << 20, "{growth} bytes more in the second half");
         assert!(
             wanted < 400 || 4 * good > entries,
             "too few calls succeed for the bits to be tested"
         );
         if rank == 0 {
             eprintln!(
-                "{ranks} ranks: {calls} disturbed calls from seeds {first}..{seed}; {good} of {entries} results were no error"
+                "{ranks} ranks: {calls} disturbed calls from seeds {first}..{seed}; {good} of {entries} results were no error; {growth} bytes more in the second half"
             );
         }
     });

@@ -1,0 +1,3 @@
+repo:
+  namespace: dlaf
+  api: v2.2
