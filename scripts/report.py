@@ -1,6 +1,7 @@
 """Turns the outputs of sweep.sh into a verdict, a table and plots, and prints the first two."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -181,6 +182,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         main()
     except OSError as error:

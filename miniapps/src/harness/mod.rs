@@ -7,6 +7,7 @@ mod output;
 mod placement;
 mod platform;
 mod progress;
+mod race;
 pub mod rival;
 mod structure;
 
