@@ -12,9 +12,9 @@ from pathlib import Path
 from matplotlib import pyplot, ticker
 
 SCRIPTS = Path(__file__).resolve().parent
-MACHINES = ["gpu-cluster", "cpu-cluster"]
+# With the largest order for each. The host has far more tasks to simulate.
+MACHINES = {"gpu-cluster": 100_000, "cpu-cluster": 50_000}
 SIDES = [4, 8, 16, 32]
-ORDER = 100_000
 STAGES = {
     "reduction_to_band": "To band",
     "band_to_tridiag": "Bulge chasing",
@@ -111,18 +111,18 @@ def curves(folder: Path, picture: Path) -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "dlaf"})
     figure, panels = pyplot.subplots(2, 2, figsize=(8, 6.5), sharex=True, layout="constrained")
     ranks = [side * side for side in SIDES]
-    for machine, (strong, weak) in zip(MACHINES, panels):
+    for (machine, most), (strong, weak) in zip(MACHINES.items(), panels):
         heading(f"`{machine}`, simulated seconds", "Order", *STAGES.values())
-        growing = [ORDER * side // SIDES[-1] for side in SIDES]
+        growing = [most * side // SIDES[-1] for side in SIDES]
         for axes, kind, orders in [
-            (strong, "strong", [ORDER] * len(SIDES)),
+            (strong, "strong", [most] * len(SIDES)),
             (weak, "weak", growing),
         ]:
             times = [stages(folder, machine, *point) for point in zip(SIDES, orders)]
             for stage, label in STAGES.items():
                 color = "black" if stage == "all" else None
                 axes.loglog(ranks, [each[stage] for each in times], "o-", label=label, color=color)
-            size = f"{ORDER:,}" if kind == "strong" else f"{ORDER / SIDES[-1]:,.0f}·√ranks"
+            size = f"{most:,}" if kind == "strong" else f"{most / SIDES[-1]:,.0f}·√ranks"
             axes.set(title=f"{machine}, order {size}", ylabel="Simulated seconds")
             axes.set_xticks(ranks, [str(count) for count in ranks])
             axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
@@ -130,7 +130,7 @@ def curves(folder: Path, picture: Path) -> None:
             axes.minorticks_off()
             axes.grid(alpha=0.3)
             for side, order, each in zip(SIDES, orders, times):
-                if kind == "strong" or order < ORDER:
+                if kind == "strong" or order < most:
                     row(f"{side}x{side}", f"{order:,}", *(f"{each[stage]:g}" for stage in STAGES))
     panels[1][0].set_xlabel("Ranks, for strong scaling")
     panels[1][1].set_xlabel("Ranks, for weak scaling")
