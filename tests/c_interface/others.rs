@@ -14,9 +14,10 @@ fn scalapack_test(scalar: char, name: &str) {
         _ => ("SEPR", vec![hermitian(scalar, "evr")]),
     };
     let folder = Folder::new();
-    // With condition estimation, `x?llt` often hangs without us too.
+    // With condition estimation, `x?llt` often hangs without us too. With a tolerance, graded matrices would
+    // be forwarded, and ScaLAPACK's own vectors vary from run to run and sometimes fail.
     folder.shell(&format!(
-        "sed '/Test Cond. Est./s/^T/F/' /usr/share/scalapack/{input}.dat > {input}.dat
+        "sed '/Test Cond. Est./s/^T/F/; /Absolute Tolerance/s/^-1/0/' /usr/share/scalapack/{input}.dat > {input}.dat
          ln -s /usr/lib/*/scalapack/openmpi-tests/x{scalar}{name} program"
     ));
     let printed = folder.run(4, &[&preload(), SERVE_ALL, "./program"]);
@@ -36,8 +37,7 @@ fn scalapack_test(scalar: char, name: &str) {
         println!(
             "x{scalar}{name}: {passed} passed, {routine} served {served} forwarded {forwarded}"
         );
-        // Some of the matrices for `p?syevx` and `p?sygvx` are graded, and come with a tolerance.
-        assert!(served > 0 && forwarded <= if routine.ends_with('x') { served / 2 } else { 0 });
+        assert!(served > 0 && forwarded == 0);
     }
 }
 
