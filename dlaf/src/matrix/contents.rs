@@ -30,7 +30,7 @@ impl Uplo {
 }
 
 /// What a call leaves in a triangle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     Hermitian,
     Factor,
@@ -63,6 +63,13 @@ struct Mark {
     kind: Kind,
     uplo: Uplo,
     call: &'static str,
+}
+
+impl Mark {
+    /// Of several that could be named, the least is. How a matrix has been cut must not matter.
+    fn precedence(&self) -> impl Ord + use<> {
+        (self.uplo as usize, self.kind, self.call)
+    }
 }
 
 /// A part with no mark holds what the user put there, and is taken for whatever the user says.
@@ -130,7 +137,10 @@ impl Contents {
                 })
             };
             let marks = old.into_iter().zip(self.marks()).filter(|&(other, _)| is_in(other));
-            marks.filter_map(|(_, mark)| mark).find(|mark| old == new || mark.kind == Kind::Rubble)
+            let marks = marks.filter_map(|(_, mark)| mark);
+            marks
+                .filter(|mark| old == new || mark.kind == Kind::Rubble)
+                .min_by_key(Mark::precedence)
         }))
     }
 
@@ -143,10 +153,12 @@ impl Contents {
         let essence = |mark: Option<Mark>| mark.map(|mark| (mark.kind, mark.uplo));
         Self::of([0, 1, 2].map(|zone| {
             let inside = shares.iter().filter(|(share, _)| share.meets(zones(area)[zone]));
-            let mut marks = inside.map(|(_, contents)| contents.marks()[zone]);
-            let rubble = marks.clone().flatten().find(|mark| mark.kind == Kind::Rubble);
-            let first = marks.next()?;
-            rubble.or(first.filter(|_| marks.all(|mark| essence(mark) == essence(first))))
+            let marks = inside.map(|(_, contents)| contents.marks()[zone]);
+            let holds = |mark: &Mark| {
+                mark.kind == Kind::Rubble
+                    || marks.clone().all(|other| essence(other) == essence(Some(*mark)))
+            };
+            marks.clone().flatten().filter(holds).min_by_key(Mark::precedence)
         }))
     }
 
@@ -159,22 +171,31 @@ impl Contents {
         }
     }
 
-    /// Fails if `call` would take its operand `name` for what it is not.
-    pub fn check(self, call: &str, name: &str, role: Role) -> Result<()> {
-        let Some(Mark { kind, uplo, call: earlier }) = self.misfit(role) else { return Ok(()) };
+    /// Fails if `call` would take some share of its operand `name` for what it is not.
+    pub fn check(
+        shares: impl Iterator<Item = Self>,
+        call: &str,
+        name: &str,
+        role: Role,
+    ) -> Result<()> {
+        let misfits = shares.flat_map(|share| share.misfits(role).into_iter().enumerate());
+        let misfits = misfits.filter_map(|(zone, mark)| Some((zone, mark?)));
+        let foremost = misfits.min_by_key(|(zone, mark)| (*zone, mark.precedence()));
+        let Some((_, Mark { kind, uplo, call: earlier })) = foremost else { return Ok(()) };
         Err(Error::invalid(format!(
             "{call} takes {name} for {role}, but {earlier} has left {kind} in its {} triangle",
             uplo.word()
         )))
     }
 
-    fn misfit(self, role: Role) -> Option<Mark> {
+    /// Those of its marks that do not fit a role.
+    fn misfits(self, role: Role) -> [Option<Mark>; 3] {
         let unfit = |mark: &Mark| !role.accepts(mark.kind);
         if role == Role::Diagonal {
-            return self.diagonal.filter(unfit);
+            return [None, None, self.diagonal.filter(unfit)];
         }
         let Some(uplo) = role.triangle() else {
-            return self.strict.into_iter().chain([self.diagonal]).flatten().find(unfit);
+            return self.marks().map(|mark| mark.filter(unfit));
         };
         let strict = self.strict[uplo as usize];
         // Two calls may have made the two halves of one Hermitian matrix.
@@ -183,7 +204,7 @@ impl Contents {
             mark.uplo == uplo || is_hermitian(*mark) && strict.is_some_and(is_hermitian)
         };
         let diagonal = self.diagonal.filter(|_| role != Role::UnitTriangular(uplo));
-        strict.filter(unfit).or(diagonal.filter(|mark| unfit(mark) || !belongs(mark)))
+        [strict.filter(unfit), None, diagonal.filter(|mark| unfit(mark) || !belongs(mark))]
     }
 }
 

@@ -118,10 +118,8 @@ impl State {
     pub fn filling_failure(&self, area: &Area) -> Option<Error> {
         let filled =
             self.cells_in(area).filter(|cell| matches!(cell.source, Actor::Nobody | Actor::User));
-        filled
-            .filter_map(|cell| cell.outcome.as_ref()?.verdict_now()?.err())
-            .next()
-            .map(|failure| failure.error)
+        let failures = filled.filter_map(|cell| cell.outcome.as_ref()?.verdict_now()?.err());
+        failures.map(|failure| failure.error).min_by_key(Error::to_string)
     }
 
     /// Each cell's share of an area, and what that holds in the area's own triangles.
@@ -139,7 +137,7 @@ impl State {
 
     /// Fails if `call` would take some entries of its operand `name` for what they are not.
     pub fn check(&self, area: &Area, call: &str, name: &str, role: Role) -> Result<()> {
-        self.shares(area).try_for_each(|(_, contents)| contents.check(call, name, role))
+        Contents::check(self.shares(area).map(|(_, contents)| contents), call, name, role)
     }
 
     /// What a call on a grid waits for, and what it finds if it `takes` the entries for something.

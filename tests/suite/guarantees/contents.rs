@@ -179,3 +179,20 @@ fn local_parts_need_their_block_size_on_several_ranks() {
         assert_eq!(stated.to_array(grid), a.to_array(grid));
     });
 }
+
+/// Threads on forks may make such calls in either order.
+#[test]
+fn a_refusal_does_not_depend_on_the_order_of_calls_on_disjoint_parts() {
+    on_grid(1, 1, |grid| {
+        let refusals = [[0, 1], [1, 0]].map(|order| {
+            let mut a = Matrix::from_fn_with(grid, (2 * N, 2 * N), blocks(2), entry).unwrap();
+            for half in order {
+                let square = half * N..(half + 1) * N;
+                let mut part = a.part_mut(square.clone(), square).unwrap();
+                [CHOLESKY, TO_BAND][half](grid, Lower, &mut part).unwrap();
+            }
+            EIGENSOLVER(grid, Lower, &mut a).unwrap_err()
+        });
+        assert_eq!(refusals[0], refusals[1]);
+    });
+}

@@ -367,7 +367,10 @@ fn stress(ranks: usize, on_gpus: bool) {
             let [(expected, _), (found, count)] = [false, true].map(|disturbed| {
                 execute[seed as usize % 4](seed, (rank, ranks), on_gpus, disturbed)
             });
-            assert_eq!(found, expected, "DLAF_STRESS_SEED={seed} on {ranks} ranks");
+            for (found, expected) in found.iter().zip(&expected) {
+                assert_eq!(found, expected, "DLAF_STRESS_SEED={seed} on {ranks} ranks");
+            }
+            assert_eq!(found.len(), expected.len());
             good += found.iter().filter(|entry| entry.starts_with("Ok")).count();
             (seed, calls, entries) = (seed + 1, calls + count as u64, entries + found.len());
             same_on_all_ranks((seed - 1, found));
