@@ -46,9 +46,9 @@ pub fn before_each_message(
     options
 }
 
-/// Blocks until a call has ended. Unlike [`Pending::wait`], this gives no matrix back.
-pub fn wait_without_looking<V>(pending: &Pending<V>) {
-    pending.wait_without_looking();
+/// Blocks until a call has ended, and gives any value. Unlike [`Pending::wait`], this gives no matrix back.
+pub fn wait_without_looking<V: Clone>(pending: &Pending<V>) -> Option<V> {
+    pollster::block_on(pending.value())
 }
 
 /// How many communicators the runtime has made and not yet freed.

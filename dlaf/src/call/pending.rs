@@ -80,11 +80,6 @@ impl<V> Pending<V> {
         matrix.size() == (0, 0) || self.outcomes.iter().all(|call| matrix.record.is_result_of(call))
     }
 
-    #[cfg(feature = "internal-testing")]
-    pub(crate) fn wait_without_looking(&self) {
-        self.outcomes.iter().for_each(|call| _ = pollster::block_on(call.verdict()));
-    }
-
     /// Whether [`Pending::wait`] would return at once.
     pub fn is_finished(&self) -> bool {
         self.outcomes.iter().all(|call| call.verdict_now().is_some())

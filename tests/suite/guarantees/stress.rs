@@ -45,6 +45,7 @@ fn delays(seed: u64) -> impl Fn() + Send + Sync {
     }
 }
 
+/// It looks at no failure. That would give matrices back while another thread makes its call on them.
 fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T>) -> Pending {
     let uplo = if choice.is_multiple_of(2) { Uplo::Lower } else { Uplo::Upper };
     let mut random = Rng::with_seed(choice);
@@ -76,17 +77,18 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
         18 => dlaf::conjugate_transpose(grid, b, a),
         19 => {
             let norm = [Norm::Max, Norm::One, Norm::Infinity, Norm::Frobenius][random.usize(..4)];
-            let size = dlaf::norm(grid, norm, a).wait().unwrap_or(1.0);
+            let size = wait_without_looking(&dlaf::norm(grid, norm, a)).unwrap_or(1.0);
             dlaf::scale(grid, T::from_complex((10.0 / size).into()), a)
         }
         20 => dlaf::mirror_triangle(grid, uplo, a),
         21 => dlaf::zip(grid, b, a, move |i, j, b, a| if i < j { a } else { a + small * b }),
         22 => {
-            let overlap = dlaf::inner_product(grid, a, a).wait().unwrap_or(T::one());
+            let overlap =
+                wait_without_looking(&dlaf::inner_product(grid, a, a)).unwrap_or(T::one());
             dlaf::shift_diagonal(grid, T::constant(overlap.to_complex().norm().atan()), a)
         }
         23 => {
-            let sums = dlaf::row_sums(grid, a).wait().unwrap_or_default();
+            let sums = wait_without_looking(&dlaf::row_sums(grid, a)).unwrap_or_default();
             let near_one = sums.into_iter().map(|sum| T::one() + small * small * sum);
             dlaf::scale_columns(grid, &near_one.collect::<Vec<_>>(), a)
         }
@@ -95,7 +97,7 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
             dlaf::hermitian_function(grid, &values, b, a, |value| value)
         }
         25 => {
-            let mut diagonal = dlaf::diagonal(grid, a).wait().unwrap_or_default();
+            let mut diagonal = wait_without_looking(&dlaf::diagonal(grid, a)).unwrap_or_default();
             diagonal.reverse();
             dlaf::set_diagonal(grid, &diagonal, a)
         }
