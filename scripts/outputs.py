@@ -34,7 +34,7 @@ LINE = re.compile(
 )
 # The options that make it another problem, and not just another way to solve it.
 PROBLEM = re.compile(
-    r"--eigenvalues-only|--(?:input\S*?|eval-index-\w+|percent-evals|[mn]|side|op|diag) \S+"
+    r"--\w*values-only|--(?:input\S*?|eval-index-\w+|percent-evals|[mnk]|nrhs|side|op|diag) \S+"
 )
 
 

@@ -28,14 +28,24 @@ WORK = {
     "bt_reduction_to_band": (2.0, 3),
     "triangular_solver": (1.0, 3),
     "triangular_multiplication": (1.0, 3),
+    "multiply": (2.0, 3),
+    "lu": (2 / 3, 3),
+    "solve": (1.0, 3),
+    "qr": (4 / 3, 3),
+    "least_squares": (2.0, 3),
+    "svd": (13.0, 3),
+    "polar": (17.0, 3),
 }
 # Flops per second that a time limit counts on, which are about a quarter of the usual ones.
 CORE_RATE, PEER_CORE_RATE, GPU_RATE = 8e9, 4e9, 2e12
+# `p?gesvd` finds its vectors by rotations, which are far slower than products.
+SLOWER = {"svd": 10}
 # Where libraries are compared, the runs of each setting are spread over so many launches.
 ROUNDS = 3
 # They mean nothing to another library.
 OURS_ALONE = ["--backend", "--cuda-aware-mpi", "--local", "--block-size", "--trace"]
-OURS_ALONE += ["--output-file", "--output-eigenvalues"]
+OURS_ALONE += ["--output-file", "--output-eigenvalues", "--output-pivots", "--output-q"]
+OURS_ALONE += ["--output-values", "--output-vh"]
 # A run that may take so many seconds gets no warm-up.
 LONG = 600
 
@@ -133,7 +143,7 @@ def miniapps(arguments: argparse.Namespace) -> list[Miniapp]:
 
 def peer_blocks(miniapp: str, order: int, grid: Grid) -> list[int]:
     """Those that are usually fastest. The eigensolvers need a block on each rank, and two in all."""
-    usual = [32, 64, 128] if "eigensolver" in miniapp else [64, 128, 256]
+    usual = [32, 64, 128] if "eigensolver" in miniapp or miniapp == "svd" else [64, 128, 256]
     most = order // max(2, *grid)
     return [block for block in usual if block <= most] or [max(1, most)]
 
@@ -195,7 +205,7 @@ def runs(
                     library = libraries[solver.partition("-")[0]]
                     command += [f"--peer={solver}", f"--peer-library={library}"]
                     name += f"-{solver}-{library.stem.rpartition('-')[2]}"
-                    rate = cores * PEER_CORE_RATE
+                    rate = cores * PEER_CORE_RATE / SLOWER.get(miniapp.name, 1)
                 # A check takes less than a quarter of a run.
                 seconds = (count + warmups + 0.25) * miniapp.seconds(order, rate) + 5
                 yield Run(name + suffix + turn, (rows, cols), threads, command, seconds)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use dlaf::Scalar;
 use dlaf_miniapps::World;
 use dlaf_miniapps::peers::Peer;
-use dlaf_miniapps::peers::fortran::{Workspaces, at, call};
+use dlaf_miniapps::peers::fortran::{Workspaces, at, call, is_complex};
 
 use crate::routine::{BAND, Formula, Routine, Size};
 use crate::{Sample, time};
@@ -37,6 +37,9 @@ pub fn name(routine: Routine) -> Option<&'static str> {
         Routine::Inverse => "?potri",
         Routine::Eigensolver => "?syevd",
         Routine::Generalized => "?sygvd",
+        Routine::Lu => "?getrf",
+        Routine::Qr | Routine::TallQr => "?geqrf",
+        Routine::Svd => "?gesdd",
         Routine::Redistribute | Routine::Tenth | Routine::Values => return None,
     })
 }
@@ -61,11 +64,22 @@ fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sampl
     let (mut a, mut b) =
         (matrix(columns, routine.a()), routine.b().map_or(Vec::new(), |b| matrix(order, b)));
     let mut c =
-        vec![T::one(); if routine == Routine::Multiply { stride } else { BAND + 1 } * columns];
+        vec![
+            T::one();
+            if matches!(routine, Routine::Multiply | Routine::Svd) { stride } else { BAND + 1 }
+                * columns
+        ];
     let (mut taus, mut values) =
         (vec![T::one(); order], vec![T::Real::from_complex(0.0.into()); order]);
     let [x, y, z, tau, w, status] =
         at![&mut a[..], &mut b[..], &mut c[..], &mut taus[..], &mut values[..], &mut info];
+    // The pivots, and what `?gesdd` needs beside its workspace.
+    let has_reals = routine == Routine::Svd && is_complex::<T>();
+    let (mut integers, mut reals) = (
+        vec![1 as c_int; 8 * order],
+        vec![T::Real::constant(1.0); if has_reals { (5 * order + 7) * order } else { 0 }],
+    );
+    let [integers, reals, thin] = at![&mut integers[..], &mut reals[..], b"S"];
     let (numbers, factors) = ([band, band + 1, 1, columns as c_int], [T::one(), T::zero()]);
     let [n, ld, band, rows, first_type, k, one, zero] =
         at![n, ld, &numbers[0], &numbers[1], &numbers[2], &numbers[3], &factors[0], &factors[1]];
@@ -79,11 +93,17 @@ fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sampl
         Routine::TriangularInverse => vec![lower, plain, n, x, ld],
         Routine::Eigensolver => vec![vectors, lower, n, x, ld, w],
         Routine::Generalized => vec![first_type, vectors, lower, n, x, ld, y, ld, w],
+        Routine::Lu => vec![n, n, x, ld, integers],
+        Routine::Qr | Routine::TallQr => vec![n, k, x, ld, tau],
+        Routine::Svd => vec![thin, n, n, x, ld, w, y, ld, z, ld],
         _ => vec![lower, n, x, ld],
     };
-    // Of the workspaces, band reduction takes only the first.
-    let taken =
-        |all: &[usize]| all[..if routine == Routine::Band { 2 } else { all.len() }].to_vec();
+    // Of the workspaces, only the eigensolvers take more than the first.
+    let taken = |all: &[usize]| match routine {
+        _ if routine.solves() => all.to_vec(),
+        Routine::Svd => [&all[..2], &[reals][..usize::from(has_reals)], &[integers]].concat(),
+        _ => all[..2].to_vec(),
+    };
     // SAFETY: the arrays have the sizes that the routines' documentation asks for.
     let call = |name, arguments: &[usize]| unsafe { call::<T>(&Peer::linked(), name, arguments) };
     let seconds = {
@@ -93,8 +113,10 @@ fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sampl
         // `?syevd` asks for too little to apply its reflectors in blocks.
         let query =
             |room: &[usize]| call(name, &[&arguments[..], &taken(room), &[status]].concat());
-        let mut room = (routine == Routine::Band || routine.solves())
-            .then(|| Workspaces::<T>::new(128 * order + 8192, query).expect("it is linked"));
+        let mut room =
+            (matches!(routine, Routine::Band | Routine::Qr | Routine::TallQr | Routine::Svd)
+                || routine.solves())
+            .then(|| Workspaces::<T>::new(128 * columns + 8192, query).expect("it is linked"));
         arguments.extend(room.iter_mut().flat_map(|room| taken(&room.arguments())));
         arguments
             .extend((!matches!(routine, Routine::Multiply | Routine::Solve)).then_some(status));
@@ -102,9 +124,9 @@ fn run_once<T: Scalar>(routine: Routine, Size { order, columns }: Size) -> Sampl
     };
     assert_eq!(info, 0);
     match routine {
-        _ if routine.solves() => Sample::of(seconds, values),
-        Routine::Band => Sample::of(seconds, c.into_iter().step_by(BAND + 1)),
-        Routine::Multiply => Sample::of(seconds, c.into_iter().step_by(stride + 1)),
-        _ => Sample::of(seconds, a.into_iter().step_by(stride + 1)),
+        _ if routine.solves() || routine == Routine::Svd => Sample::of(routine, seconds, values),
+        Routine::Band => Sample::of(routine, seconds, c.into_iter().step_by(BAND + 1)),
+        Routine::Multiply => Sample::of(routine, seconds, c.into_iter().step_by(stride + 1)),
+        _ => Sample::of(routine, seconds, a.into_iter().step_by(stride + 1)),
     }
 }

@@ -28,10 +28,10 @@ use team::{Team, share};
 struct Arguments {
     /// What to time [default: Cholesky, gen-to-std, band reduction and both eigensolvers]
     routines: Vec<Routine>,
-    /// The order [default: 4096, and 8192 for Cholesky and gen-to-std]
+    /// The order [default: from 3072 to 8192, by the routine]
     #[arg(long)]
     order: Option<usize>,
-    /// The right-hand sides of a solve or a product [default: the order]
+    /// The right-hand sides of a solve or a product [default: the order], or the columns of a tall QR
     #[arg(long)]
     columns: Option<usize>,
     /// The scalar types. All but d default to half the order.
@@ -74,7 +74,7 @@ enum Against {
 #[derive(Clone, Copy)]
 struct Sample {
     seconds: f64,
-    /// The sum of the magnitudes on the result's diagonal, or of the eigenvalues, which shows that
+    /// A sum over the result's diagonal or its values, which shows that
     /// both sides did the same job.
     checksum: f64,
 }
@@ -91,15 +91,20 @@ impl Sample {
         Self { seconds: median(seconds), ..first }
     }
 
-    fn of<T: Scalar>(seconds: f64, values: impl IntoIterator<Item = T>) -> Self {
-        Self { seconds, checksum: values.into_iter().map(|value| value.to_complex().norm()).sum() }
+    fn of<T: Scalar>(routine: Routine, seconds: f64, values: impl IntoIterator<Item = T>) -> Self {
+        Self { seconds, checksum: values.into_iter().map(|value| routine.term(value)).sum() }
     }
 }
 
 /// The checksum of a matrix of which this rank has `rows` and `cols`, by columns, in `part`.
-fn checksum<T: Scalar>(world: &World, rows: &[usize], cols: &[usize], part: &[T]) -> f64 {
+fn checksum<T: Scalar>(
+    (routine, world): (Routine, &World),
+    rows: &[usize],
+    cols: &[usize],
+    part: &[T],
+) -> f64 {
     let on_diagonal = |(col, j): (usize, &usize)| {
-        Some(part[rows.binary_search(j).ok()? + col * rows.len()].to_complex().norm())
+        Some(routine.term(part[rows.binary_search(j).ok()? + col * rows.len()]))
     };
     let mut sum = [cols.iter().enumerate().filter_map(on_diagonal).sum()];
     world.sum(&mut sum);
@@ -150,7 +155,9 @@ impl Benchmark {
         });
         let blocks = match &arguments.peer_blocks[..] {
             [] if size.order < 2000 => &[32, 64, 128, 256][..],
-            [] if routine.solves() => &[32, 64],
+            [] if routine.solves() || routine == Routine::Svd => &[32, 64],
+            [] if routine == Routine::TallQr => &[16, 32, 64],
+            [] if routine == Routine::Qr => &[32, 64, 128],
             [] => &[64, 128, 256],
             given => given,
         };
@@ -206,7 +213,7 @@ impl Benchmark {
                 let index = if round % 2 == 0 { turn } else { contestants.len() - 1 - turn };
                 let sample = contestants[index].1();
                 let (found, expected) = (sample.checksum, *first.get_or_insert(sample.checksum));
-                let agrees = (found - expected).abs() <= tolerance * expected;
+                let agrees = (found - expected).abs() <= tolerance * expected.abs();
                 assert!(agrees, "{} gives {found}, not {expected}", contestants[index].0);
                 seconds[index].extend((round > 0).then_some(sample.seconds));
             }
@@ -219,8 +226,7 @@ impl Benchmark {
     fn compare<T: Scalar>(&self, routine: Routine, letter: &str) -> Option<String> {
         let Arguments { order, columns, block, .. } = self.arguments;
         let n = order.unwrap_or(routine.order() / if letter == "d" { 1 } else { 2 });
-        let size =
-            Size { order: n, columns: columns.filter(|_| routine.has_columns()).unwrap_or(n) };
+        let size = Size { order: n, columns: routine.columns(n, columns) };
         let mut contestants = ours::<T>(&self.teams, (routine, size, block), "dlaf");
         contestants.extend(self.rivals::<T>(routine, size));
         let (single, rivals) = (size_of::<T::Real>() == 4, 2..contestants.len());

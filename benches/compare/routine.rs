@@ -1,10 +1,12 @@
 //! What is timed, and dlaf's side of it.
 
 use dlaf::{
-    BandSize, Diagonal, EigenOptions, Grid, Matrix, Op, PositiveDefinite, Scalar, Tiling,
+    BandSize, Diagonal, EigenOptions, Grid, Matrix, Op, PositiveDefinite, Scalar, Spectrum, Tiling,
     Triangular, Uplo,
 };
-use dlaf_miniapps::{World, random_hermitian, random_positive_definite, random_triangular};
+use dlaf_miniapps::{
+    World, random_general, random_hermitian, random_positive_definite, random_triangular,
+};
 
 use crate::{Sample, checksum, time};
 
@@ -34,6 +36,12 @@ pub enum Routine {
     Redistribute,
     Eigensolver,
     Generalized,
+    Lu,
+    Qr,
+    /// With 256 columns, on a grid with one process column
+    TallQr,
+    /// With both sets of vectors
+    Svd,
     /// The lowest tenth of the eigenpairs, for `--against defaults`
     Tenth,
     /// The eigenvalues alone, for the same
@@ -57,6 +65,9 @@ impl Routine {
             Self::Redistribute => "Redistribution",
             Self::Eigensolver => "Eigensolver",
             Self::Generalized => "Generalized eigensolver",
+            Self::Lu => "LU",
+            Self::Qr | Self::TallQr => "QR",
+            Self::Svd => "SVD",
             Self::Tenth => "A tenth of the eigenpairs",
             Self::Values => "Eigenvalues alone",
         };
@@ -65,11 +76,6 @@ impl Routine {
             1 => format!("{name}, one column"),
             _ => format!("{name}, {columns} columns"),
         }
-    }
-
-    /// Whether it takes any number of columns. It then applies its other operand to its first.
-    pub fn has_columns(self) -> bool {
-        matches!(self, Self::Multiply | Self::Solve)
     }
 
     /// The routine of which it does a part, or else itself.
@@ -82,7 +88,8 @@ impl Routine {
         let n = order as f64;
         let cubes = match self {
             Self::Cholesky | Self::TriangularInverse => 1.0 / 3.0,
-            Self::Inverse => 2.0 / 3.0,
+            Self::Inverse | Self::Lu => 2.0 / 3.0,
+            Self::Qr => 4.0 / 3.0,
             Self::GenToStd | Self::Solve => 1.0,
             Self::Band => 4.0 / 3.0 - 2.0 * BAND as f64 / n,
             Self::Multiply => 2.0,
@@ -92,7 +99,28 @@ impl Routine {
     }
 
     pub fn order(self) -> usize {
-        if matches!(self, Self::Cholesky | Self::GenToStd) { 8192 } else { 4096 }
+        match self {
+            Self::Cholesky | Self::GenToStd | Self::Lu => 8192,
+            Self::Qr => 6144,
+            Self::TallQr => 200_000,
+            Self::Svd => 3072,
+            _ => 4096,
+        }
+    }
+
+    /// For an order, and what has been asked for.
+    pub fn columns(self, order: usize, asked: Option<usize>) -> usize {
+        match self {
+            Self::TallQr => asked.unwrap_or(256).min(order),
+            Self::Multiply | Self::Solve => asked.unwrap_or(order),
+            _ => order,
+        }
+    }
+
+    /// What an entry of the result's diagonal, or a value, adds to the checksum. For LU that makes the
+    /// determinant, which does not depend on the pivots.
+    pub fn term<T: Scalar>(self, entry: T) -> f64 {
+        if self == Self::Lu { entry.to_complex().norm().ln() } else { entry.to_complex().norm() }
     }
 
     pub fn solves(self) -> bool {
@@ -104,6 +132,7 @@ impl Routine {
         match self {
             Self::Cholesky => random_positive_definite,
             Self::TriangularInverse | Self::Inverse => random_triangular,
+            Self::Lu | Self::Qr | Self::TallQr | Self::Svd => random_general,
             _ => random_hermitian,
         }
     }
@@ -113,13 +142,18 @@ impl Routine {
         match self {
             Self::GenToStd | Self::Generalized => Some(random_positive_definite),
             Self::Multiply | Self::Solve => Some(random_triangular),
+            // It is overwritten with U.
+            Self::Svd => Some(random_general),
             _ => None,
         }
     }
 
     /// Whether it has a further matrix for its result.
     pub fn has_output(self) -> bool {
-        matches!(self, Self::Multiply | Self::Redistribute | Self::Eigensolver | Self::Generalized)
+        matches!(
+            self,
+            Self::Multiply | Self::Redistribute | Self::Eigensolver | Self::Generalized | Self::Svd
+        )
     }
 
     /// One run, with a block size or dlaf's own.
@@ -147,12 +181,12 @@ impl Routine {
         if self == Self::GenToStd {
             dlaf::cholesky(grid, lower, &mut b).wait()?;
         }
-        let mut spectrum = None;
+        let mut values = None;
         // A failure surfaces when the result is read.
         let seconds = time(world, || {
             let (a, b, c) = (&mut a, &mut b, &mut c);
-            let mut solved = |result| {
-                spectrum = Some(result);
+            let mut solved = |spectrum: dlaf::Result<Spectrum<T>>| {
+                values = Some(spectrum.map(|spectrum| spectrum.all_values().to_vec()));
                 Ok(())
             };
             let _ = match self {
@@ -172,6 +206,12 @@ impl Routine {
                     dlaf::triangular_inverse(grid, lower, Diagonal::NonUnit, a).wait()
                 }
                 Self::Inverse => dlaf::inverse_from_cholesky(grid, lower, a).wait(),
+                Self::Lu => dlaf::lu(grid, a).wait(),
+                Self::Qr | Self::TallQr => dlaf::qr(grid, a).wait(),
+                Self::Svd => {
+                    values = Some(dlaf::svd(grid, a, Some(b), Some(c)).wait());
+                    Ok(())
+                }
                 Self::Redistribute => dlaf::copy(grid, a, c).wait(),
                 Self::Eigensolver => solved(dlaf::eigensolver(grid, lower, a, all, Some(c)).wait()),
                 Self::Generalized => solved(
@@ -191,15 +231,15 @@ impl Routine {
                 Self::Values => solved(dlaf::eigensolver(grid, lower, a, all, None).wait()),
             };
         });
-        if let Some(spectrum) = spectrum {
-            return Ok(Sample::of(seconds, spectrum?.all_values().iter().copied()));
+        if let Some(values) = values {
+            return Ok(Sample::of(self, seconds, values?));
         }
         let result = if self.has_output() { c } else { a };
         let part = result.to_local_array()?;
         let part = part.as_slice_memory_order().expect("the part is contiguous");
         Ok(Sample {
             seconds,
-            checksum: checksum(world, &result.local_rows(), &result.local_cols(), part),
+            checksum: checksum((self, world), &result.local_rows(), &result.local_cols(), part),
         })
     }
 }

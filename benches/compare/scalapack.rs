@@ -34,6 +34,9 @@ pub fn candidates<'w, T: Scalar>(
         Routine::Redistribute => vec!["p?gemr2d"],
         Routine::Eigensolver => vec!["p?syevd"],
         Routine::Generalized => vec![GENERALIZED],
+        Routine::Lu => vec!["p?getrf"],
+        Routine::Qr | Routine::TallQr => vec!["p?geqrf"],
+        Routine::Svd => vec!["p?gesvd"],
         Routine::Band | Routine::Tenth | Routine::Values => vec![],
     };
     if routine.solves() && elpa.is_some() {
@@ -75,14 +78,17 @@ fn run<T: Scalar>(
     let (linked, mut rank) = (Peer::linked(), 0);
     Cblacs_pinfo(&mut rank, &mut 0);
     let grid = Blacs::new(&linked, grid, rank as usize)?;
-    // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no padding.
-    let (peer, solver, padding) = match elpa.zip(ELPA.iter().position(|&solver| solver == name)) {
-        Some((elpa, index)) => (elpa, Solver::Elpa(index as i32 + 1), 0),
-        None => (&linked, Solver::Scalapack, 8),
+    let (peer, solver) = match elpa.zip(ELPA.iter().position(|&solver| solver == name)) {
+        Some((elpa, index)) => (elpa, Solver::Elpa(index as i32 + 1)),
+        None => (&linked, Solver::Scalapack),
     };
     let matrix = |entry: Option<Formula>, columns, block| -> Result<Local<T>> {
-        let mut local =
-            Local::new(&grid, entry.map_or([0; 2], |_| [order, columns]), [block; 2], padding)?;
+        let mut local = Local::new(
+            &grid,
+            entry.map_or([0; 2], |_| [order, columns]),
+            [block; 2],
+            solver.padding(),
+        )?;
         for (j, entry) in local.cols.iter().filter_map(|&j| Some((j, entry?))) {
             for &i in &local.rows {
                 let place = local.place((i, j));
@@ -106,15 +112,19 @@ fn run<T: Scalar>(
         Routine::TriangularInverse => Job::TriangularInverse(b'N'),
         Routine::Inverse => Job::InverseFromFactor,
         Routine::Redistribute => Job::Redistribute,
+        Routine::Lu => Job::Lu,
+        Routine::Qr | Routine::TallQr => Job::Qr,
+        Routine::Svd => Job::Svd,
         _ => Job::Eigenpairs(0..order),
     };
     let done = peer.run(world, (solver, &job, Uplo::Lower), [&mut a, &mut b, &mut c])?;
-    if routine.solves() {
-        return Ok(Sample::of(done.seconds, done.values));
+    if routine.solves() || routine == Routine::Svd {
+        return Ok(Sample::of(routine, done.seconds, done.values));
     }
     let result = if routine.has_output() { c } else { a };
     let diagonal = result.cols.iter().filter(|j| result.rows.binary_search(j).is_ok());
-    let own = Sample::of(done.seconds, diagonal.map(|&j| result.entries[result.place((j, j))]));
+    let own =
+        Sample::of(routine, done.seconds, diagonal.map(|&j| result.entries[result.place((j, j))]));
     let mut sum = [own.checksum];
     world.sum(&mut sum);
     Ok(Sample { checksum: sum[0], ..own })

@@ -12,8 +12,8 @@ use crate::Sample;
 use crate::binding::Binding;
 use crate::routine::{Routine, Size};
 
-/// dlaf on the first ranks, with a runtime of its own.
-pub struct Team(Option<(RefCell<Grid>, World, Runtime)>, usize);
+/// dlaf on the first ranks, with a runtime of its own. Its second grid is for tall matrices.
+pub struct Team(Option<([RefCell<Grid>; 2], World, Runtime)>, usize);
 
 impl Team {
     /// Collective over all ranks. A team of one does not use MPI.
@@ -24,16 +24,17 @@ impl Team {
         let Some(members) = all.split_by_color(color) else { return Ok(Self(None, ranks)) };
         let _binding = Binding::new(all.rank() as usize, ranks);
         let mut runtime = Runtime::with_options(RuntimeOptions::new().threads(threads))?;
-        let grid = match squarest_grid(ranks) {
+        let [square, tall] = [squarest_grid(ranks), (ranks, 1)].map(|shape| match shape {
             (1, 1) => runtime.local_grid(),
             (rows, cols) => runtime.grid_on(&members, rows, cols, RankOrder::ColumnMajor),
-        };
-        Ok(Self(Some((RefCell::new(grid?), World::of(members), runtime)), ranks))
+        });
+        Ok(Self(Some(([square?, tall?].map(RefCell::new), World::of(members), runtime)), ranks))
     }
 
     /// One run, with a block size or dlaf's own.
     pub fn run<T: Scalar>(&self, routine: Routine, size: Size, block: Option<usize>) -> Sample {
-        share(self.0.as_ref().map(|(grid, world, _)| {
+        share(self.0.as_ref().map(|(grids, world, _)| {
+            let grid = &grids[usize::from(routine == Routine::TallQr)];
             let _binding = Binding::new(grid.borrow().rank(), self.1);
             let run = || routine.ours::<T>(&mut grid.borrow_mut(), world, (size, block));
             Sample::typical(|| run().expect("dlaf succeeds"))

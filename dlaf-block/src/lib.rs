@@ -5,11 +5,13 @@
 mod diagonals;
 mod leg;
 mod merge;
+mod rows;
 mod stairs;
 mod survey;
 
 pub use diagonals::Diagonals;
 pub use leg::Leg;
 pub use merge::{Source, Target};
+pub use rows::{Move, digest_term};
 pub use stairs::{Cycle, Stairs};
 pub use survey::{Survey, Total};

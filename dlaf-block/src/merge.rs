@@ -24,7 +24,20 @@ pub enum Target {
     Deflated { first: f64, last: f64, shared: f64, own: f64 },
 }
 
+/// A pole that no root can be told from zero beside.
+const DISTANT: f64 = 1e150;
+
 impl Source {
+    /// One whose term is −1 in the vector of every root.
+    pub fn constant(place: f64) -> Self {
+        Self { numerator: -DISTANT, pole: DISTANT, place, z: 0.0 }
+    }
+
+    /// Whether it is such a one.
+    pub fn is_constant(&self) -> bool {
+        self.pole == DISTANT
+    }
+
     /// As a GPU reads it.
     pub fn words(self) -> [f64; 5] {
         [self.numerator, self.pole, self.place, self.z, 0.0]

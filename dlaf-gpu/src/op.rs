@@ -126,6 +126,11 @@ pub enum Routine<B> {
     Widen { x: B, y: B },
     /// Multiplies the rows of Y by the column X, or its columns if X is transposed. X is not conjugated.
     ScaleLines { x: Operand<B>, y: B },
+    /// Makes a [move](dlaf_block::Move) for each of the first rows, from `old` to `new`. The table is in
+    /// `f64`, with a column of words for each. The other `rows` are those of the block, or its columns.
+    SwapRows { table: B, old: B, new: B, rows: B, transposed: bool },
+    /// Reports what X adds to the [digest](dlaf_block::digest_term) of each row, if it starts at column `left`.
+    RowDigests { x: B, left: usize },
 }
 
 impl<B> Operand<B> {
@@ -157,13 +162,15 @@ impl<B> Routine<B> {
             Self::Coefficients { .. } => "coefficients",
             Self::Widen { .. } => "widen",
             Self::ScaleLines { .. } => "scale_lines",
+            Self::SwapRows { .. } => "swap_rows",
+            Self::RowDigests { .. } => "row_digests",
         }
     }
 
     /// The scalar type of its first block, if that of its last is `kind`. All others have the latter.
     pub(crate) fn first_kind(&self, kind: Kind) -> Kind {
         match self {
-            Self::Coefficients { .. } => Kind::F64,
+            Self::Coefficients { .. } | Self::SwapRows { .. } => Kind::F64,
             Self::Widen { .. } => kind.real(),
             _ => kind,
         }
@@ -175,6 +182,7 @@ impl<B> Routine<B> {
             Self::Survey { .. } => 4,
             Self::ColumnSums { x, .. } if x.transposed => dim(&x.block).0,
             Self::ColumnSums { x, .. } => dim(&x.block).1,
+            Self::RowDigests { x, .. } => dim(x).0,
             Self::Potrf { .. } => 1,
             _ => 0,
         }
@@ -225,6 +233,14 @@ impl<B> Routine<B> {
             }
             Self::Widen { x, y } => Routine::Widen { x: f(x, false), y: f(y, true) },
             Self::ScaleLines { x, y } => Routine::ScaleLines { x: x.map(f), y: f(y, true) },
+            Self::SwapRows { table, old, new, rows, transposed } => Routine::SwapRows {
+                table: f(table, false),
+                old: f(old, false),
+                new: f(new, true),
+                rows: f(rows, true),
+                transposed,
+            },
+            Self::RowDigests { x, left } => Routine::RowDigests { x: f(x, false), left },
         }
     }
 }

@@ -25,6 +25,11 @@ impl Report {
         }
     }
 
+    /// One for each row.
+    pub fn digests(self) -> Vec<u64> {
+        self.0
+    }
+
     /// One `f64` for each column.
     pub fn sums(self) -> Vec<f64> {
         bytemuck::cast_vec(self.0)

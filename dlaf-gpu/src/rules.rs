@@ -72,7 +72,10 @@ pub(crate) fn refusal(name: &str, reason: &str) -> Error {
 fn sizes_fit(op: &Routine<Block>) -> bool {
     let square = |order| (order, order);
     match op {
-        Routine::RealDiagonal { .. } | Routine::Survey { .. } | Routine::ColumnSums { .. } => true,
+        Routine::RealDiagonal { .. }
+        | Routine::Survey { .. }
+        | Routine::ColumnSums { .. }
+        | Routine::RowDigests { .. } => true,
         Routine::Combine { x, y, .. } => x.as_ref().is_none_or(|x| dim_as_read(x) == y.dim()),
         Routine::Gemm { a, b, c, .. } | Routine::Stairs { a, b, c, .. } => {
             let ((rows, cols), depth) = (c.dim(), dim_as_read(a).1);
@@ -102,6 +105,10 @@ fn sizes_fit(op: &Routine<Block>) -> bool {
                 && vectors.dim().1 == rows
         }
         Routine::Coefficients { table, y } => table.dim() == (5, y.dim().0 + y.dim().1),
+        Routine::SwapRows { table, old, new, rows, transposed } => {
+            let width = if *transposed { rows.dim().0 } else { rows.dim().1 };
+            table.dim().0 == 2 && [old.dim(), new.dim()] == [(table.dim().1, width); 2]
+        }
         Routine::Widen { x, y } => x.dim() == y.dim(),
         Routine::ScaleLines { x, y } => {
             x.block.dim() == (if x.transposed { y.dim().1 } else { y.dim().0 }, 1)

@@ -89,6 +89,44 @@ pub fn stedc(diagonal: &mut [f64], off_diagonal: &[f64]) -> Option<Vec<f64>> {
     })
 }
 
+/// The descending singular values of an upper bidiagonal matrix. Its vectors are multiplied onto the first
+/// columns of U and the first rows of Vᵀ, which have order n. It gives nothing if LAPACK does not converge.
+#[allow(clippy::missing_transmute_annotations)]
+pub(super) fn bdsqr(
+    (diagonal, off_diagonal): (&mut [f64], &mut [f64]),
+    n: usize,
+    [u, vt]: [&mut [f64]; 2],
+) -> Option<()> {
+    assert!(
+        diagonal.len() <= n.min(off_diagonal.len() + 1) && u.len() == n * n && vt.len() == n * n
+    );
+    let ([order, n, none], mut work, mut info) =
+        ([diagonal.len(), n, 0].map(int), vec![0.0; 4 * n], 0);
+    let _buffer = BlasBuffer::borrow();
+    // SAFETY: the arrays have the sizes that LAPACK's documentation asks for, and there is no C.
+    unsafe {
+        with_char_length!(
+            lapack_sys::dbdsqr_,
+            c"U".as_ptr(),
+            &raw const order,
+            &raw const n,
+            &raw const n,
+            &raw const none,
+            diagonal.as_mut_ptr(),
+            off_diagonal.as_mut_ptr(),
+            vt.as_mut_ptr(),
+            &raw const n,
+            u.as_mut_ptr(),
+            &raw const n,
+            std::ptr::dangling_mut::<f64>(),
+            &raw const n,
+            work.as_mut_ptr(),
+            &raw mut info
+        )
+    };
+    (info == 0).then_some(())
+}
+
 macro_rules! lapack {
     ($scalar:ty, |$value:ident| $pass:expr, $gemm:ident, $potrf:ident, $geqrt:ident) => {
         #[allow(clippy::missing_transmute_annotations)]

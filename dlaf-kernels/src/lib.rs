@@ -5,6 +5,7 @@
 //! and used many times. Panels and small tridiagonal matrices go to LAPACK.
 #![allow(missing_docs, reason = "it is no interface for programs")]
 
+mod bidiagonal;
 mod blas_buffers;
 mod blas_threads;
 mod chase;
@@ -14,11 +15,13 @@ mod factor;
 mod instructions;
 mod jacobi;
 mod lapack;
+mod lu;
 mod micro;
 mod pack;
 mod planes;
 mod product;
 mod reflect;
+mod rows;
 mod scalar;
 mod secular;
 mod simd;
@@ -30,10 +33,11 @@ mod table;
 mod tests;
 mod thin;
 
+pub use bidiagonal::bidiagonal_svd;
 pub use blas_buffers::secure_blas_buffers;
 pub use blas_threads::SerialBlas;
 pub use chase::Band;
-pub use dlaf_block::{Cycle, Diagonals, Source, Stairs, Survey, Target, Total};
+pub use dlaf_block::{Cycle, Diagonals, Move, Source, Stairs, Survey, Target, Total};
 use dlaf_node::{Buffers, Error, Pooled, Result};
 pub use elementwise::{
     Blend, Run, blend_runs, clear_imaginary_diagonal, combine, copy, halve_hermitian, scale_lines,
@@ -46,9 +50,10 @@ pub use pack::{Format, Packing};
 pub use product::{Extent, Outline};
 pub use reflect::strip_width;
 pub use reflect::{Group, Sweeps};
+pub use rows::swap_rows;
 pub use scalar::Scalar;
 pub use secular::Root;
-pub use solve::{Form, Pivots};
+pub use solve::{Divisors, Form};
 pub use strips::{from_strips, to_strips};
 pub use survey::{column_totals, survey};
 pub use thin::THIN;

@@ -19,12 +19,12 @@ use crate::{Result, Scalar};
 pub struct Form {
     pub upper: bool,
     pub conjugate: bool,
-    pub diagonal: Pivots,
+    pub diagonal: Divisors,
 }
 
 /// What counts of a triangle's diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pivots {
+pub enum Divisors {
     Real,
     Whole,
     /// Nothing: it is taken for ones.
@@ -33,7 +33,7 @@ pub enum Pivots {
 
 impl Form {
     /// A Cholesky factor.
-    pub const FACTOR: Self = Self { upper: false, conjugate: false, diagonal: Pivots::Real };
+    pub const FACTOR: Self = Self { upper: false, conjugate: false, diagonal: Divisors::Real };
 
     /// The triangle with its diagonal.
     pub fn diagonals(self) -> Diagonals {
@@ -43,16 +43,16 @@ impl Form {
     /// What an entry of the diagonal counts as.
     fn pivot<T: Scalar>(self, entry: T) -> T {
         match self.diagonal {
-            Pivots::Real => entry.real_part(),
-            Pivots::Whole => entry,
-            Pivots::Unit => T::one(),
+            Divisors::Real => entry.real_part(),
+            Divisors::Whole => entry,
+            Divisors::Unit => T::one(),
         }
     }
 
     /// The micro-kernel divides by real numbers only. So each row of the triangle is turned until
     /// its diagonal entry is real, and each column of X by the same angle.
     fn needs_turning<T: Scalar>(self) -> bool {
-        T::PARTS == 2 && self.diagonal == Pivots::Whole
+        T::PARTS == 2 && self.diagonal == Divisors::Whole
     }
 }
 
@@ -86,7 +86,7 @@ impl Kernels {
         if !form.needs_turning::<T>() {
             micro.pack_triangle(
                 Operand::new(a, form.conjugate),
-                form.diagonal == Pivots::Unit,
+                form.diagonal == Divisors::Unit,
                 packed,
             );
             return Ok(());
@@ -162,7 +162,7 @@ fn larger_part(value: Complex<f64>) -> f64 {
 
 /// Whether a pivot and its reciprocal are both far from overflow and underflow. Only then is
 /// multiplying by the one, as the micro-kernel does, as good as dividing by the other.
-fn has_safe_reciprocal<T: Scalar>(pivot: T) -> bool {
+pub(super) fn has_safe_reciprocal<T: Scalar>(pivot: T) -> bool {
     let least: f64 = (T::Real::min_positive_value() / T::Real::epsilon()).into();
     (least..least.recip()).contains(&larger_part(pivot.to_complex()))
 }
@@ -180,8 +180,8 @@ fn substitute<T: Scalar>(l: &[T], mut x: ArrayViewMut2<T>) {
     }
 }
 
-#[inline]
-fn divide<T: Scalar>(entry: T, pivot: T) -> T {
+#[inline(always)]
+pub(super) fn divide<T: Scalar>(entry: T, pivot: T) -> T {
     if T::PARTS == 1 {
         return entry / pivot;
     }

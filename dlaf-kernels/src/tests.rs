@@ -320,7 +320,7 @@ fn factorizations<T: Case>() {
 fn thin_solves<T: Case>() {
     let kernels = Kernels::new(InstructionSet::fastest(), Products::Own);
     for (index, n) in (0..72).map(|index| (index, [1, 17, 150][index / 24])) {
-        let diagonal = [Pivots::Real, Pivots::Whole, Pivots::Unit][index / 8 % 3];
+        let diagonal = [Divisors::Real, Divisors::Whole, Divisors::Unit][index / 8 % 3];
         let form = Form { upper: index & 1 == 1, conjugate: index & 2 == 2, diagonal };
         let entry = |(i, j): (usize, usize), x: T| match i.cmp(&j) {
             Ordering::Less => real(f64::NAN),

@@ -18,11 +18,19 @@ pub enum Error {
         /// The order of the first bad minor, which is LAPACK's `info`.
         order: usize,
     },
-    /// A triangular matrix that must be inverted has a zero on its diagonal.
+    /// A triangular matrix that must be inverted, such as the U of an LU, has a zero on its diagonal.
     #[error("singular: entry ({index}, {index}) of the triangle, counting from 0, is zero")]
     Singular {
         /// The row and column of the first zero, which is LAPACK's `info` less one.
         index: usize,
+    },
+    /// The entries have grown so much in an [`lu`](crate::lu) that its factors give no accurate solution.
+    /// [`solve`](crate::solve) has no such failure.
+    #[error("unstable: the entries of the LU factors have grown by a factor of {growth:.1e}")]
+    #[non_exhaustive]
+    Unstable {
+        /// The largest entry of U over that of A.
+        growth: f64,
     },
     /// An entry that the call reads is NaN or infinite.
     #[error("not finite: entry ({row}, {col}) of {matrix}, counting from 0, is NaN or infinite")]
@@ -37,10 +45,8 @@ pub enum Error {
     /// The input is finite, but the result is too large for the scalar type.
     #[error("not finite: the result overflows its scalar type")]
     Overflow,
-    /// An iteration inside the tridiagonal eigensolver has not converged. No such input is known.
-    #[error(
-        "no convergence: the tridiagonal eigensolver failed on a block that starts at row {row}"
-    )]
+    /// An iteration inside the tridiagonal eigensolver or the SVD has not converged. No such input is known.
+    #[error("no convergence: divide and conquer failed on a block that starts at row {row}")]
     #[non_exhaustive]
     NoConvergence {
         /// Counting from 0.
@@ -176,6 +182,7 @@ impl Eq for Error {}
 pub(crate) enum Wire {
     NotPositiveDefinite { order: usize },
     Singular { index: usize },
+    Unstable { growth: f64 },
     NotFinite { matrix: String, row: usize, col: usize },
     Overflow,
     NoConvergence { row: usize },

@@ -76,6 +76,10 @@ pub use algorithms::{
     eigensolver, generalized_eigensolver, is_graded, tridiagonal_eigensolver,
 };
 pub use algorithms::{
+    Pivots, QrReflectors, apply_q, cholesky_condition, form_q, inverse_from_lu, least_squares, lu,
+    lu_condition, lu_solve, polar, qr, solve, svd,
+};
+pub use algorithms::{
     column_norms, column_sums, convert, diagonal, hermitian_function, inner_product, keep_triangle,
     log_determinant, map, mirror_triangle, row_norms, row_sums, scale_columns, scale_rows,
     set_diagonal, shift_diagonal, sum_over_grid, sum_vector_over_grid, trace, zip,

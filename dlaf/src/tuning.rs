@@ -13,6 +13,10 @@ pub(crate) struct Tuning {
     pub block: fn(ScalarType, usize, usize) -> usize,
     /// For a scalar type and an order.
     pub band: fn(ScalarType, usize) -> usize,
+    /// The widest panel of QR, for the smaller side of a matrix and the ranks in the grid's longer line.
+    pub panel: fn(usize, usize) -> usize,
+    /// About how many entries of a tall panel one task factors.
+    pub piece: usize,
     /// Up to this order the eigensolver makes no band first. Bulge chasing then takes the whole matrix
     /// for its band, and the eigenvectors have one transformation less.
     pub one_stage: usize,
@@ -42,6 +46,16 @@ pub(crate) struct Tuning {
 
 pub(crate) const HOST: Tuning = Tuning {
     block: host_block,
+    panel: |order, ranks| {
+        if order / ranks < 1000 {
+            32
+        } else if order / ranks < 2000 || ranks > 5 {
+            64
+        } else {
+            128
+        }
+    },
+    piece: 64 << 10,
     one_stage: 512,
     shared_chase: 7000,
     chase_columns: 512,
@@ -64,6 +78,8 @@ pub(crate) const GPU: Tuning = Tuning {
         _ => 256,
     },
     band: |_, order| narrow_band(order),
+    panel: |order, ranks| if order < 2000 || ranks > 5 { 64 } else { 256 },
+    piece: usize::MAX,
     one_stage: 0,
     shared_chase: 45_000,
     chase_columns: 4096,

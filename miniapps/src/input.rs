@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dlaf::{BandSize, Complex, Error, MatrixFile, Tiling};
 
-use crate::Failure;
+use crate::{Failure, random_general};
 
 /// Entry (i, j) of a matrix of order n, as `entry(n, i, j)`.
 type Formula = fn(usize, usize, usize) -> Complex<f64>;
@@ -131,6 +131,11 @@ impl Single {
     pub fn input(&self, formula: Formula) -> Input<'_> {
         Input::new(("A", "/input"), (&self.input_file, &self.input_dataset), formula)
     }
+
+    /// A matrix of any shape.
+    pub fn general(&self) -> Vec<Input<'_>> {
+        vec![self.input(random_general).of_form(Form::Any)]
+    }
 }
 
 /// The two matrices of a routine.
@@ -163,6 +168,12 @@ impl Pair {
             None => input,
             path => Input { path, dataset: input.dataset.or(Some(input.usual_dataset)), ..input },
         })
+    }
+
+    /// The same for two random matrices of any shapes, which differ.
+    pub fn general(&self) -> Vec<Input<'_>> {
+        let other = |order, i, j| random_general(order, i + (1 << 31), j);
+        self.inputs(random_general, other).map(|input| input.of_form(Form::Any)).into()
     }
 
     /// The same for an A of some form, and a B that need not be square.

@@ -27,7 +27,7 @@ pub use failure::{Failure, Result};
 use harness::{Harness, Outline};
 use input::{Form, Input, Pair, Single};
 use miniapp::Miniapp;
-use options::{Band, Options, Rectangle, Runs, Selection};
+use options::{Band, Options, Rectangle, RightHandSides, Runs, Selection, Shape};
 pub use random::{random_general, random_hermitian, random_positive_definite, random_triangular};
 use report::Description;
 pub use world::{World, squarest_grid};
@@ -74,10 +74,13 @@ fn launch<App: Miniapp>(
     ignored: &[String],
     runtime: &mut Option<Runtime>,
 ) -> Result<()> {
-    let (app, options) = (App::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    let (app, mut options) = (App::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     let runs = if App::REPEATS { Runs::from_arg_matches(matches)? } else { Runs::ONCE };
     if let Some(folder) = &options.dry_run {
         return dry::record::<App>(matches, &options, folder);
+    }
+    if app.is_tall(&options) && options.grid_rows.is_none() {
+        options.grid_cols.get_or_insert(1);
     }
     let mut harness = Harness::new((options, runs), app.inputs(), App::RESULT, None)?;
     ignored.iter().for_each(|option| harness.remark(&format!("note: ignoring {option}")));

@@ -3,7 +3,7 @@
 use clap::Args;
 use dlaf::{Complex, Scalar, ScalarType};
 
-use crate::{Harness, Input, Result};
+use crate::{Harness, Input, Options, Result};
 
 /// A routine's own options, and what to do with them.
 pub(crate) trait Miniapp: Args {
@@ -16,6 +16,11 @@ pub(crate) trait Miniapp: Args {
 
     /// A, and B if there is one. Their files decide the order and the default type.
     fn inputs(&self) -> Vec<Input<'_>>;
+
+    /// Whether the default grid has one process column.
+    fn is_tall(&self, _: &Options) -> bool {
+        false
+    }
 
     /// Does the runs.
     fn run<T: Scalar>(&self, harness: &mut Harness) -> Result<()>;

@@ -163,6 +163,39 @@ pub struct Rectangle {
     pub(crate) nb: Option<usize>,
 }
 
+/// The size of an A that need not be square.
+#[derive(Args, Clone, Copy, Debug)]
+#[command(about = None, long_about = None)]
+pub struct Shape {
+    /// The rows of A, unless they follow from a file [default: the matrix size]
+    #[arg(long, value_name = "N", value_parser = count::<0>)]
+    m: Option<usize>,
+    /// Its columns, or those of a product, likewise
+    #[arg(long, value_name = "N", value_parser = count::<0>)]
+    n: Option<usize>,
+}
+
+impl Shape {
+    pub fn given(self) -> [(char, Option<usize>); 2] {
+        [('m', self.m), ('n', self.n)]
+    }
+
+    /// Whether it is best to share out only the rows.
+    pub fn is_tall(self, options: &Options) -> bool {
+        let [m, n] = [self.m, self.n].map(|len| len.unwrap_or(options.matrix_size));
+        m / 16 >= n.max(1)
+    }
+}
+
+/// The size of a B.
+#[derive(Args, Clone, Copy, Debug)]
+#[command(about = None, long_about = None)]
+pub struct RightHandSides {
+    /// The columns of B, unless it comes from a file
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = count::<0>)]
+    pub nrhs: usize,
+}
+
 /// Which eigenvectors are computed or transformed.
 #[derive(Args, Clone, Copy, Debug)]
 #[command(about = None, long_about = None)]

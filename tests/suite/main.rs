@@ -6,6 +6,7 @@ mod conversions;
 mod devices;
 mod eigensolver;
 mod files;
+mod general;
 mod guarantees;
 mod hard_cases;
 mod matrices;

@@ -4,39 +4,76 @@
 use std::time::{Duration, Instant};
 
 use dlaf::mpi::traits::CommunicatorCollectives;
-use dlaf::{Matrix, Runtime, Uplo};
+use dlaf::{Grid, Matrix, Runtime, Uplo};
 
 use crate::support::*;
 
-fn assert_cholesky_fits(rows: usize, cols: usize, n: usize) {
+fn noise(i: usize, j: usize) -> f64 {
+    fastrand::Rng::with_seed((i << 32 | j) as u64).f64() * 2.0 - 1.0
+}
+
+/// Asserts that a call on a matrix of some size needs at most so many of a rank's shares of it, and 100 MB.
+fn assert_fits(
+    (rows, cols): (usize, usize),
+    (m, n): (usize, usize),
+    shares: f64,
+    call: fn(&mut Grid, &mut Matrix<f64>),
+) {
     on_ranks(rows * cols, || {
         let mut runtime = Runtime::new().unwrap();
         let grid = &mut runtime.grid(rows, cols).unwrap();
-        let mut a = Matrix::from_fn(grid, (n, n), |i, j| (i.min(j) + 1) as f64).unwrap();
-        dlaf::cholesky(grid, Uplo::Lower, &mut a).wait().unwrap();
-        let (peak, share) = (memory_status("VmHWM:"), n * n * 8 / (rows * cols));
-        eprintln!(
-            "order {n} on {rows}x{cols}: peak {} MB, share {} MB",
-            peak / 1_000_000,
-            share / 1_000_000
-        );
-        assert!(peak <= share + share / 4 + 100_000_000);
+        // It is positive definite, and little deflates in it.
+        let entry = |i, j| noise(i, j) + if i == j { 200.0 } else { 0.0 };
+        call(grid, &mut Matrix::from_fn(grid, (m, n), entry).unwrap());
+        let (peak, share) =
+            (memory_status("VmHWM:") as f64 / 1e6, (m * n * 8 / (rows * cols)) as f64 / 1e6);
+        eprintln!("{m}x{n} on {rows}x{cols}: peak {peak:.0} MB, share {share:.0} MB");
+        assert!(peak <= shares * share + 100.0);
+    });
+}
+
+fn assert_cholesky_fits(rows: usize, cols: usize) {
+    assert_fits((rows, cols), (8192, 8192), 1.25, |grid, a| {
+        dlaf::cholesky(grid, Uplo::Lower, a).wait().unwrap()
     });
 }
 
 #[test]
 fn cholesky_needs_little_more_than_its_share_on_one_rank() {
-    assert_cholesky_fits(1, 1, 8192);
+    assert_cholesky_fits(1, 1);
 }
 
 #[test]
 fn cholesky_needs_little_more_than_its_share_on_two_ranks() {
-    assert_cholesky_fits(1, 2, 8192);
+    assert_cholesky_fits(1, 2);
 }
 
 #[test]
 fn cholesky_needs_little_more_than_its_share_on_six_ranks() {
-    assert_cholesky_fits(2, 3, 8192);
+    assert_cholesky_fits(2, 3);
+}
+
+#[test]
+fn lu_needs_little_more_than_its_share() {
+    assert_fits((1, 2), (8192, 8192), 1.25, |grid, a| dlaf::lu(grid, a).wait().unwrap());
+}
+
+#[test]
+fn qr_needs_little_more_than_its_share() {
+    assert_fits((1, 2), (6144, 6144), 1.25, |grid, a| dlaf::qr(grid, a).wait().unwrap());
+}
+
+#[test]
+fn a_tall_qr_needs_little_more_than_its_share() {
+    assert_fits((1, 1), (200_000, 256), 1.25, |grid, a| dlaf::qr(grid, a).wait().unwrap());
+}
+
+#[test]
+fn the_svd_needs_at_most_four_shares_beyond_its_operands() {
+    assert_fits((1, 2), (3072, 3072), 7.0, |grid, a| {
+        let [mut u, mut vh] = [(); 2].map(|()| Matrix::zeros(grid, a.size()).unwrap());
+        dlaf::svd(grid, a, Some(&mut u), Some(&mut vh)).wait().unwrap();
+    });
 }
 
 #[test]
@@ -45,7 +82,6 @@ fn the_generalized_eigensolver_needs_at_most_four_and_a_half_shares() {
         let (mut runtime, n) = (runtime(1), 4096);
         let grid = &mut runtime.grid(1, 2).unwrap();
         // Little deflates in a random matrix, so the merges are as large as they can be.
-        let noise = |i: usize, j: usize| (digest((i.max(j), i.min(j))) % 1000) as f64 / 500.0 - 1.0;
         let mut a = Matrix::from_fn(grid, (n, n), noise).unwrap();
         let mut b = Matrix::from_fn(grid, (n, n), |i, j| if i == j { 2.0 } else { 1e-4 }).unwrap();
         let (b, mut z) =

@@ -1,6 +1,6 @@
 //! Every operation, in all its variants, on ragged blocks with NaN where nothing may be read.
 
-use dlaf_block::{Cycle, Leg, Source, Stairs, Target, Total};
+use dlaf_block::{Cycle, Leg, Move, Source, Stairs, Target, Total};
 use num_complex::Complex;
 
 use crate::{Diagonals, Kind, Operand, Routine, Side, Uplo};
@@ -150,7 +150,25 @@ pub fn entrywise() -> Vec<Routine<Input>> {
             (0..rows).map(|i| source(i).words()).chain((0..cols).map(|j| target(j).words()));
         let table =
             Input { dim: (5, rows + cols), entries: words.flatten().map(C64::from).collect() };
-        ops.push(Routine::Coefficients { table, y });
+        ops.push(Routine::Coefficients { table, y: y.clone() });
+
+        ops.push(Routine::RowDigests { x: Input::random((5 * rows, cols)), left: 7 });
+        let step = |i: usize| match (i % 3, fastrand::usize(..rows)) {
+            (0, top) => Move::Exchange { row: 2 * (rows - i), top },
+            (1, top) => Move::Within { top },
+            _ => Move::Elsewhere,
+        };
+        for (transposed, dim) in [(false, (3 * rows, cols)), (true, (cols, 3 * rows))] {
+            let entries = (0..rows).flat_map(|i| step(i).words()).map(C64::from).collect();
+            let (table, old) = (Input { dim: (2, rows), entries }, Input::random((rows, cols)));
+            ops.push(Routine::SwapRows {
+                table,
+                old,
+                new: y.clone(),
+                rows: Input::random(dim),
+                transposed,
+            });
+        }
     }
     ops
 }

@@ -159,7 +159,9 @@ fn compare(
         Routine::Combine { alpha, beta, .. } if (*alpha, *beta) == (C64::ONE, C64::ZERO) => {
             Some(0.0)
         }
-        Routine::Coefficients { .. } | Routine::Widen { .. } => Some(0.0),
+        Routine::Coefficients { .. } | Routine::Widen { .. } | Routine::SwapRows { .. } => {
+            Some(0.0)
+        }
         Routine::Combine { .. } | Routine::ScaleLines { .. } => Some(4.0 * epsilon),
         _ => Some(500.0 * epsilon),
     };

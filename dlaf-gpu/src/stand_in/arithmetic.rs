@@ -3,7 +3,7 @@
 
 use std::ptr::with_exposed_provenance_mut as pointer;
 
-use dlaf_block::{Source, Target};
+use dlaf_block::{Move, Source, Target, digest_term};
 
 use super::entries::{C64, Entries, divide};
 use super::reflectors;
@@ -115,6 +115,32 @@ pub(crate) unsafe fn run(kind: Kind, op: &Routine<Raw>, report: usize) {
                 let (source, target) =
                     (Source::from_words(words(i)), Target::from_words(words(y.rows + j)));
                 plain(y).set(i, j, target.coefficient(source).into());
+            }
+        }
+        Routine::SwapRows { table, old, new, rows, transposed } => {
+            let (old, rows) = (plain(old), if transposed { plain(rows).t() } else { plain(rows) });
+            for (i, j) in old.indices(Diagonals::ALL) {
+                let entry = match Move::from_words([0, 1].map(|word| first(table).get(word, i).re))
+                {
+                    Move::Exchange { row, top } => {
+                        let entry = rows.get(row, j);
+                        rows.set(row, j, old.get(top, j));
+                        entry
+                    }
+                    Move::Within { top } => old.get(top, j),
+                    Move::Elsewhere => C64::ZERO,
+                };
+                plain(new).set(i, j, entry);
+            }
+        }
+        Routine::RowDigests { x, left } => {
+            words = vec![0_u64; x.rows];
+            for (i, j) in plain(x).indices(Diagonals::ALL) {
+                let entry = plain(x).get(i, j);
+                let parts = &[entry.re, entry.im][..kind.bytes() / kind.real().bytes()];
+                let terms =
+                    (2 * (left + j)..).zip(parts).map(|(place, &part)| digest_term(part, place));
+                words[i] = terms.fold(words[i], u64::wrapping_add);
             }
         }
         Routine::Widen { x, y } => {

@@ -15,7 +15,8 @@ pub(super) const LANES: usize = 16;
 ///
 /// Column j of a chunk starts with `notes` entries, of which entry `s % notes` is what the
 /// reflectors of sweep s have in row j, with τ in the place of each leading 1. Then come the
-/// matrix's entries from the diagonal down, with room for the bulge.
+/// matrix's entries from the diagonal down, with room for the bulge. A [general](Band::general) band
+/// has a second set of notes before those, and room for a bulge above the diagonal.
 #[derive(Clone, Copy, Debug)]
 pub struct Band {
     pub order: usize,
@@ -23,6 +24,8 @@ pub struct Band {
     /// How many sweeps a task has. It divides `notes`.
     pub sweeps: usize,
     pub notes: usize,
+    /// Whether it is the lower half of a Hermitian matrix.
+    pub is_hermitian: bool,
     /// The rows and columns of a chunk.
     dim: (usize, usize),
     /// That of its tasks' legs. There is none if one task takes its sweeps through the whole band.
@@ -44,14 +47,37 @@ impl Band {
         // With these, a row is aligned alike in all columns.
         let dim =
             ((notes + rows + LANES).next_multiple_of(LANES) + 1, cols.next_multiple_of(LANES));
-        Self { order, width, sweeps, notes, dim, skew: (!is_whole).then_some(width) }
+        Self {
+            order,
+            width,
+            sweeps,
+            notes,
+            is_hermitian: true,
+            dim,
+            skew: (!is_whole).then_some(width),
+        }
+    }
+
+    /// The same for a matrix that is zero above its diagonal, and is to become bidiagonal.
+    pub fn general(self) -> Self {
+        let general = Self { is_hermitian: false, ..self };
+        Self { dim: (self.dim.0 + general.head() - self.head(), self.dim.1), ..general }
+    }
+
+    /// The row of a chunk that has the diagonal.
+    pub fn head(&self) -> usize {
+        if self.is_hermitian {
+            self.notes
+        } else {
+            2 * self.notes + self.width.next_multiple_of(LANES)
+        }
     }
 
     /// As a GPU has it: in one chunk with no padding, and with so many sweeps in a task.
     pub fn whole(order: usize, width: usize, sweeps: usize) -> Self {
         let (sweeps, Self { width, .. }) = (sweeps.min(order).max(1), Self::new(order, width, 1));
         let dim = (sweeps + 2 * width, order.max(1));
-        Self { order, width, sweeps, notes: sweeps, dim, skew: None }
+        Self { order, width, sweeps, notes: sweeps, is_hermitian: true, dim, skew: None }
     }
 
     /// The same in chunks of about `columns`. The sweeps of a task are so far apart that all can start at once.
@@ -71,7 +97,7 @@ impl Band {
     /// Whether it has the padding that the host's kernel reaches into.
     pub(super) fn is_padded(&self) -> bool {
         let entries = if self.width + 1 >= self.order { self.width + 1 } else { 2 * self.width };
-        self.notes == Self::NOTES && self.dim.0 >= self.notes + entries + LANES
+        self.notes == Self::NOTES && self.dim.0 >= self.head() + entries + LANES
     }
 
     /// The matrix's columns that a chunk has.
@@ -117,7 +143,7 @@ impl Band {
         }
     }
 
-    /// It has the flops of six products of these sizes.
+    /// It has the flops of six products of these sizes, or of eight in a general band.
     pub fn sizes_of(&self, (first, task): (usize, usize)) -> [usize; 3] {
         let leg = self.leg(first, task);
         let rows =

@@ -23,6 +23,8 @@ pub struct Storage<T> {
     pub corners: [*mut T; 2],
     pub boundary: usize,
     pub stride: usize,
+    /// How far before its diagonal entry a column starts.
+    pub head: usize,
 }
 
 impl<T> Storage<T> {
@@ -35,8 +37,8 @@ impl<T> Storage<T> {
     }
 
     #[inline(always)]
-    pub fn note(&self, sweep: usize, j: usize) -> *mut T {
-        self.entry(j + sweep % Band::NOTES, j).wrapping_sub(Band::NOTES)
+    pub fn note(&self, set: usize, sweep: usize, j: usize) -> *mut T {
+        self.entry(j + set * Band::NOTES + sweep % Band::NOTES, j).wrapping_sub(self.head)
     }
 }
 

@@ -11,6 +11,9 @@
 //!
 //! A step touches 2b columns, and needs the sweep before to be one step further on. So the band is
 //! stored in *chunks* of columns, and a task does a parallelogram of steps inside two of them.
+//!
+//! A band that is zero above its diagonal goes to bidiagonal form in the same steps. There `D := Hᴴ·D·G`,
+//! for a G that clears the first row of D, and G is the next step's H′. It is noted conjugated, in a second set.
 #![allow(unsafe_code)]
 // The indices run over several register arrays at once, and are unrolled away.
 #![allow(clippy::needless_range_loop)]
@@ -60,11 +63,13 @@ impl Kernels {
         let (before, after) =
             (chunks[0].as_mut_ptr(), chunks.last_mut().expect("there is one").as_mut_ptr());
         let corner = |start: *mut T, chunk: usize| {
-            start.wrapping_add(Band::NOTES).wrapping_sub(chunk * cols * rows)
+            start.wrapping_add(band.head()).wrapping_sub(chunk * cols * rows)
         };
         let corners = [corner(before, task.saturating_sub(1)), corner(after, task)];
-        let (storage, len) =
-            (Storage { corners, boundary: task * cols, stride: rows - 1 }, 6 * room(&band));
+        let (storage, len) = (
+            Storage { corners, boundary: task * cols, stride: rows - 1, head: band.head() },
+            6 * room(&band),
+        );
         let mut scratch = self.scratch::<T>(len)?;
         let mut job = Chase { band, first_sweep, task, storage, scratch: scratch.slice(len) };
         // SAFETY: the chunks are whole, and a `Micro` exists only if the processor runs it.
@@ -98,7 +103,8 @@ macro_rules! in_groups {
 /// `T` is `V::Real` or a pair of them, the processor has `V`, and the job's chunks are whole.
 #[inline(always)]
 pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
-    let (Band { order, width: b, sweeps, .. }, storage) = (job.band, &{ job.storage });
+    let (Band { order, width: b, sweeps, is_hermitian, .. }, storage) =
+        (job.band, &{ job.storage });
     let leg = job.band.leg(job.first_sweep, job.task);
     let mut scratch = std::mem::take(&mut job.scratch).chunks_exact_mut(room(&job.band));
     let [previous, upper, v0, v1, x0, x1] =
@@ -111,7 +117,7 @@ pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
     // beyond the bulge and 7 more above the diagonal, for which each column has room.
     unsafe {
         for sweep in job.first_sweep..job.first_sweep + sweeps {
-            let note = |row| storage.note(sweep, row);
+            let note = |set, row| storage.note(set, sweep, row);
             let mut previous_tau = None;
             for f in leg.steps(sweep - job.first_sweep) {
                 let (m, left) =
@@ -126,9 +132,10 @@ pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
                 x.clear();
                 if f > sweep + 1 {
                     let tau = *previous_tau.get_or_insert_with(|| {
-                        left.clone()
-                            .zip(&mut *previous)
-                            .for_each(|(row, entry)| *entry = *note(row));
+                        left.clone().zip(&mut *previous).for_each(|(row, entry)| {
+                            *entry =
+                                (*note(usize::from(!is_hermitian), row)).conjugate_if(!is_hermitian)
+                        });
                         std::mem::replace(&mut previous[0], T::one())
                     });
                     in_groups!(j, N in left.clone(), {
@@ -168,9 +175,14 @@ pub unsafe fn chase<T: Scalar, V: Vector>(job: &mut Chase<T>) {
                 first[0] = beta;
 
                 previous[..m].copy_from_slice(&v.0[0][used.clone()]);
-                (1..m).for_each(|k| *note(f + k) = previous[k]);
-                (*note(f), previous_tau) = (tau, Some(tau));
-                if !tau.is_zero() {
+                (1..m).for_each(|k| *note(0, f + k) = previous[k]);
+                (*note(0, f), previous_tau) = (tau, Some(tau));
+                if !is_hermitian {
+                    let g = (&mut previous[..m], &mut x, &mut *upper);
+                    let tau = reflect_general_block(storage, (&rows, f..f + m), (tau, &mut v), g);
+                    (1..m).for_each(|k| *note(1, f + k) = previous[k].conjugate());
+                    (*note(1, f), previous_tau) = (tau.conjugate(), Some(tau));
+                } else if !tau.is_zero() {
                     reflect_diagonal_block(
                         storage,
                         (&rows, f..f + m),
@@ -221,5 +233,48 @@ unsafe fn reflect_diagonal_block<T: Scalar, V: Vector>(
                 *storage.entry(j + c, j + c) += term + term;
             }
         });
+    }
+}
+
+/// `D := Hᴴ·D·G = D + v·row + w·gᴴ`, for the G that clears the first row. Leaves its vector in `g`, and returns its τ.
+#[inline(always)]
+unsafe fn reflect_general_block<T: Scalar, V: Vector>(
+    storage: &Storage<T>,
+    (rows, block): (&Rows<V>, Range<usize>),
+    (tau, v): (T, &mut Twins<T>),
+    (g, w, row): (&mut [T], &mut Twins<T>, &mut [T]),
+) -> T {
+    let (f, used) = (block.start, block.start - rows.origin..block.end - rows.origin);
+    // SAFETY: as in `chase`.
+    unsafe {
+        in_groups!(j, N in block.clone(), {
+            let dots = products::<T, V, N, false, true>(&rows.columns(storage, j, false), (&[], w.pointers()), v.pointers());
+            for c in 0..N {
+                row[j - f + c] = T::zero() - tau.conjugate() * dots[c];
+                g[j - f + c] = (*storage.entry(f, j + c) + row[j - f + c]).conjugate();
+            }
+        });
+        let (sigma, beta) = householder(g);
+        w.clear();
+        in_groups!(j, N in block.clone(), {
+            let sums = (&g[j - f..][..N], w.pointers());
+            products::<T, V, N, true, false>(&rows.columns(storage, j, false), sums, v.pointers());
+        });
+        w.join(&used);
+        let along = g.iter().zip(&*row).fold(T::zero(), |sum, (&g, &row)| sum + g * row);
+        w.0[0]
+            .iter_mut()
+            .zip(&*v.0[0])
+            .for_each(|(w, &v)| *w = T::zero() - sigma * (*w + v * along));
+        w.mirror();
+        in_groups!(j, N in block.clone(), {
+            let mut factors = [[T::zero(); 2]; N];
+            for c in 0..N {
+                factors[c] = [g[j - f + c].conjugate(), row[j - f + c]];
+            }
+            update(&rows.columns::<T, N>(storage, j, false), [w.pointers(), v.pointers()], factors);
+        });
+        block.for_each(|j| *storage.entry(f, j) = if j == f { beta } else { T::zero() });
+        sigma
     }
 }

@@ -1,12 +1,12 @@
-//! What the calls that overwrite a square matrix, or one triangle of it, have in common.
+//! What the calls that overwrite one triangle of a square matrix have in common.
 
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Kind, Role};
 use crate::ops::{Diagonals, Layout, View, check_room_for_square_tiles, with_layout};
 use crate::{Pending, Uplo};
 
-/// The matrix, and the entries that the call uses. A triangle is a lower one.
-pub(super) struct InPlace(View, Diagonals);
+/// The triangle, as a lower one.
+pub(super) struct InPlace(View);
 
 impl InPlace {
     /// For a call that `takes` the triangle for one thing, and `leaves` another there.
@@ -21,16 +21,7 @@ impl InPlace {
         request.choice("triangle", uplo);
         let change =
             Change::of(takes).leaving(a.contents().leaving(request.name(), uplo, takes, leaves));
-        Self(write_triangle(request, uplo, name, a, change), Diagonals::LOWER)
-    }
-
-    /// For a call that takes all of a general matrix, and leaves one.
-    #[allow(dead_code, reason = "every algorithm so far works on a triangle")]
-    pub fn whole(request: &mut Request, name: &'static str, a: &mut AnyMatrix) -> Self {
-        Self(
-            write_triangle(request, Uplo::Lower, name, a, Change::of(Role::General)),
-            Diagonals::ALL,
-        )
+        Self(write_triangle(request, uplo, name, a, change))
     }
 
     /// Runs `body` on it in square tiles, which it may retire.
@@ -43,9 +34,9 @@ impl InPlace {
         V: Clone + Send + Sync + 'static,
         F: Future<Output = V> + Send,
     {
-        let Self(a, within) = self;
+        let Self(a) = self;
         request.start(move |call| async move {
-            let layout = Layout::square_tiles(&call, &a, within);
+            let layout = Layout::square_tiles(&call, &a, Diagonals::LOWER);
             with_layout(&call, a.for_the_last_time(), layout, body).await
         })
     }

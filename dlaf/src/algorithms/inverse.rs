@@ -76,7 +76,7 @@ fn start_from_cholesky(grid: &mut Grid, uplo: Uplo, a: &mut AnyMatrix) -> Pendin
     a.start(request, async |call, a| invert_square(&call, &a).await)
 }
 
-async fn invert_triangle(call: &Call, l: &Triangle) {
+pub(super) async fn invert_triangle(call: &Call, l: &Triangle) {
     for k in l.view.diagonal_blocks() {
         call.next_step().await;
         let (x, row) =

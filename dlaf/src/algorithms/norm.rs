@@ -142,7 +142,7 @@ fn start(grid: &mut Grid, norm: Norm, uplo: Option<Uplo>, a: &AnyMatrix) -> Pend
     request.start(async move |call| measure(&call, norm, &parts).await).unless_failed()
 }
 
-async fn measure(call: &Call, norm: Norm, parts: &[(View, Entries)]) -> Option<f64> {
+pub(super) async fn measure(call: &Call, norm: Norm, parts: &[(View, Entries)]) -> Option<f64> {
     let largest = |totals: Vec<f64>| totals.into_iter().fold(0.0, |a, b| Total::Largest.join(a, b));
     if let Norm::One | Norm::Infinity = norm {
         return column_totals(call, parts, 1.0, Total::Sum).await.map(largest);

@@ -6,7 +6,7 @@ use super::options::Triangular;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{
-    Diagonals, Next, Sums, Triangle, View, check_divisor, check_finite, check_result,
+    Diagonals, Next, Step, Sums, Triangle, View, check_divisor, check_finite, check_result,
     check_triangle, gemm, trsm_left,
 };
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
@@ -159,17 +159,26 @@ async fn find_cause(call: &Call, a: &Triangle, b: &View) {
     }
 }
 
-/// `B := A⁻¹·B` by substitution, a tile row at a time.
+/// `B := A⁻¹·B`. A zero on the diagonal or an overflow fails the call.
 pub(super) async fn solve(call: &Call, name: &'static str, a: &Triangle, b: &View) {
+    substitute(call, a, b, |step, sums| {
+        check_divisor(call, name, &a.corner(step));
+        sums.retire_rows(call, step.block.clone());
+    })
+    .await;
+}
+
+/// The same with no checks, a tile row at a time. `finish` gets each step when its rows are known.
+pub(super) async fn substitute(call: &Call, a: &Triangle, b: &View, finish: impl Fn(&Step, &Sums)) {
     let sums = Sums::new(call, b, &a.view);
     for step in a.steps(sums.rows()) {
         call.next_step().await;
-        check_divisor(call, name, &a.corner(&step));
         let target = sums.for_columns(&step.block);
-        let ((a11, a21), b2) = (a.split_beside(call, &step, &target), target.in_rows(step.rest));
+        let ((a11, a21), b2) =
+            (a.split_beside(call, &step, &target), target.in_rows(step.rest.clone()));
         let b1 = sums.finish_rows(call, &step.block, |b1| trsm_left(call, &a11, b1)); // B1 := A11⁻¹·B1
         gemm(call, -1.0, a21, b1.spread_down_columns(call), &b2, a.next()); // B2 −= A21·B1
-        sums.retire_rows(call, step.block);
+        finish(&step, &sums);
     }
 }
 

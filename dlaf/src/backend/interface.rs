@@ -68,6 +68,13 @@ pub(crate) trait Backend: Sync {
     /// written in full, with zeros below its diagonal.
     fn geqrt(&self, call: &Call, a: &Tile, t: &Tile);
 
+    /// Makes the [moves](dlaf_kernels::Move) of a table in `f64` on this rank's part of a tile column. The
+    /// first rows are those of `top`. Without that, they are the first of `rows`.
+    fn swap_rows(&self, call: &Call, table: &Tile, top: Option<&Tile>, rows: &[Tile]);
+
+    /// What a tile that starts at column `left`, and is not transposed, adds to the digests of its rows.
+    fn row_digests(&self, call: &Call, x: &Tile, left: usize, keep: Judge<Vec<u64>>);
+
     /// This rank has some of C, and the panels have columns.
     fn update(&self, call: &Call, update: Update);
 
@@ -121,8 +128,13 @@ impl Entries {
     /// Those of a Hermitian matrix or a Cholesky factor.
     pub const HERMITIAN: Self = Self { within: Diagonals::LOWER, real_edge: true };
     /// Those of its transpose that it lacks.
-    pub const MIRRORED: Self = Self { within: Diagonals::ABOVE, real_edge: false };
-    pub const ALL: Self = Self { within: Diagonals::ALL, real_edge: false };
+    pub const MIRRORED: Self = Self::on(Diagonals::ABOVE);
+    pub const ALL: Self = Self::on(Diagonals::ALL);
+
+    /// Those on some diagonals, with both their parts.
+    pub const fn on(within: Diagonals) -> Self {
+        Self { within, real_edge: false }
+    }
 
     /// The diagonal of a Hermitian matrix, and `band` more.
     pub fn hermitian_band(band: usize) -> Self {
@@ -141,17 +153,15 @@ pub(crate) enum Next {
     FirstRow,
     LastRow,
     FirstColumn,
-    #[allow(dead_code, reason = "every algorithm so far works on a triangle")]
-    FirstRowAndColumn,
     Nothing,
 }
 
 impl Next {
     pub(super) fn urgency(self, c: &View, i: Span, j: Span) -> Urgency {
         match self {
-            Self::FirstRow | Self::FirstRowAndColumn if i.start == c.rows.start => Critical,
+            Self::FirstRow if i.start == c.rows.start => Critical,
             Self::LastRow if i.end == c.rows.end => Critical,
-            Self::FirstColumn | Self::FirstRowAndColumn if j.start == c.cols.start => Critical,
+            Self::FirstColumn if j.start == c.cols.start => Critical,
             _ => Bulk,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dlaf_kernels::{Diagonals, Form, Pivots, Survey, Total};
+use dlaf_kernels::{Diagonals, Divisors, Form, Survey, Total};
 use num_complex::Complex;
 
 use super::interface::{Entries, Term};
@@ -82,9 +82,9 @@ impl Call {
         let full = self.zeros(a.dim()).t_if(a.is_transposed());
         self.assign((a, false), &full, form.diagonals());
         match form.diagonal {
-            Pivots::Real => self.clear_imaginary_diagonal(&full),
-            Pivots::Unit => self.fill(1.0, &full, Diagonals::MAIN),
-            Pivots::Whole => {}
+            Divisors::Real => self.clear_imaginary_diagonal(&full),
+            Divisors::Unit => self.fill(1.0, &full, Diagonals::MAIN),
+            Divisors::Whole => {}
         }
         full
     }
@@ -155,7 +155,7 @@ impl Call {
     pub fn larft(&self, gram: &Tile, t: &Tile) {
         let scaled = self.temporary(t.dim());
         self.gemm(Critical, (1.0, (t, false), (gram, false)), (0.0, &scaled));
-        let form = Form { upper: true, conjugate: false, diagonal: Pivots::Unit };
+        let form = Form { upper: true, conjugate: false, diagonal: Divisors::Unit };
         self.backend().trsm(self, (&scaled, form), &[t.clone().t()]);
     }
 }
@@ -179,6 +179,11 @@ impl View {
         self.beside_block(target, |own, place| {
             call.assign((own, conjugate), place, Diagonals::ALL)
         });
+    }
+
+    /// The same for a tile on any device.
+    pub fn copy_to(&self, call: &Call, target: &Tile) {
+        self.beside_block(target, |own, place| call.copy(own, place));
     }
 
     /// The reverse.

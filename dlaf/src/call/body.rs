@@ -109,6 +109,11 @@ impl Call {
         self.services().grain
     }
 
+    /// A size, or the far smaller one with which tests reach every path on small matrices.
+    pub fn by_grain(&self, size: usize, fine: usize) -> usize {
+        if self.grain() == Grain::Coarse { size } else { fine }
+    }
+
     pub fn kernels(&self) -> &Kernels {
         let Services { kernels, kernels_in_modulus, .. } = self.services();
         if self.in_modulus { kernels_in_modulus } else { kernels }

@@ -100,6 +100,15 @@ impl Encoder {
         }
     }
 
+    /// A whole vector of integers.
+    pub fn indices(&mut self, dataset: &str, indices: &[i64]) -> io::Result<()> {
+        match &mut self.writer {
+            Writer::Npy => self.draft.file.write_all(&npy::of_indices(indices)),
+            Writer::Text(file) => file.indices(indices),
+            Writer::Hdf5(file) => file.indices(&mut self.draft, dataset, indices),
+        }
+    }
+
     /// Gives the file its name.
     pub fn finish(mut self) -> io::Result<()> {
         match &mut self.writer {

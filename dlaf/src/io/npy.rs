@@ -211,7 +211,16 @@ impl<T: Scalar> Windows<T> for Reader {
 
 /// The header of a column-major file in this machine's byte order.
 pub(super) fn header<T: Scalar>(shape: Shape) -> Vec<u8> {
-    let type_descriptor = format!("'{}'", descriptor::<T>()).parse().expect("it is a string");
+    header_for(&descriptor::<T>(), shape)
+}
+
+pub(super) fn of_indices(indices: &[i64]) -> Vec<u8> {
+    let entries = indices.iter().flat_map(|index| index.to_le_bytes());
+    header_for("<i8", Shape::Vector(indices.len())).into_iter().chain(entries).collect()
+}
+
+fn header_for(descriptor: &str, shape: Shape) -> Vec<u8> {
+    let type_descriptor = format!("'{descriptor}'").parse().expect("it is a string");
     let (layout, shape) = match shape {
         Shape::Vector(len) => (Order::Standard, vec![len]),
         Shape::Matrix(rows, cols) => (Order::Fortran, vec![rows, cols]),

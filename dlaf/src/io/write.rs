@@ -154,6 +154,15 @@ impl FileWriter {
         Request::agree_on(grid, "FileWriter::vector", written).map(|()| self)
     }
 
+    /// The same for indices, such as pivots. They are stored as 64-bit integers.
+    pub fn indices(mut self, grid: &mut Grid, dataset: &str, indices: &[usize]) -> Result<Self> {
+        self.arrays += 1;
+        let indices: Vec<_> = indices.iter().map(|&index| index as i64).collect();
+        let written = (self.require_format_holds(self.arrays))
+            .and_then(|()| self.output.encode(|encoder| encoder.indices(dataset, &indices)));
+        Request::agree_on(grid, "FileWriter::indices", written).map(|()| self)
+    }
+
     /// Gives the file its name.
     pub fn finish(self, grid: &mut Grid) -> Result<()> {
         let finished = self.require_format_holds(self.arrays).and_then(|()| {

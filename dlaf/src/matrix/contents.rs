@@ -38,6 +38,10 @@ pub(crate) enum Kind {
     Triangular,
     /// A band with so many diagonals beside the main one, and reflectors beyond it.
     Reduced(usize),
+    /// L or U.
+    Lu,
+    /// Those of a QR factorization.
+    Reflectors,
     Rubble,
 }
 
@@ -89,6 +93,12 @@ impl Contents {
             self.diagonal = mark;
         }
         self
+    }
+
+    /// After a call has written all of a matrix. The diagonal belongs to the upper triangle.
+    pub fn left_by(call: &'static str, [lower, upper]: [Kind; 2]) -> Self {
+        let mark = |kind, uplo| Some(Mark { kind, uplo, call });
+        Self::of([mark(lower, Uplo::Lower), mark(upper, Uplo::Upper), mark(upper, Uplo::Upper)])
     }
 
     /// After the user has given a triangle new entries.
@@ -237,7 +247,7 @@ impl Role {
             (_, Kind::Rubble) => false,
             (Self::General | Self::Diagonal, _) => true,
             (Self::Band(_, read), Kind::Reduced(left)) => read == left,
-            (_, Kind::Reduced(_)) => false,
+            (_, Kind::Reduced(_) | Kind::Reflectors) => false,
             (Self::Hermitian(_) | Self::Band(..), _) => kind == Kind::Hermitian,
             (Self::Factor(_), _) => matches!(kind, Kind::Factor | Kind::Triangular),
             (Self::Triangular(_) | Self::UnitTriangular(_), _) => true,
@@ -268,6 +278,8 @@ impl fmt::Display for Kind {
             Self::InverseFactor => write!(formatter, "the inverse of a Cholesky factor"),
             Self::Triangular => write!(formatter, "a triangular matrix"),
             Self::Reduced(band) => write!(formatter, "a band of size {band} and its reflectors"),
+            Self::Lu => write!(formatter, "a factor of an LU"),
+            Self::Reflectors => write!(formatter, "reflectors"),
             Self::Rubble => write!(formatter, "nothing usable"),
         }
     }

@@ -1,6 +1,6 @@
 //! Checks of the entries that go into a call and come out of it.
 
-use dlaf_kernels::{Diagonals, Pivots};
+use dlaf_kernels::{Diagonals, Divisors};
 
 use super::triangle::Triangle;
 use crate::Error;
@@ -41,7 +41,16 @@ pub(crate) fn check_finite(call: &Call, name: &'static str, a: &View) {
     check_entries(call, name, a, Entries::ALL, Zeros::Allowed);
 }
 
-/// The same for the lower triangle of a Hermitian matrix.
+/// The same, and gives the largest part of an entry. It waits for that.
+pub(crate) async fn check_and_measure(call: &Call, name: &'static str, a: &View) -> Option<f64> {
+    let largest = Some(a.largest(call, Entries::ALL).await?).filter(|largest| largest.is_finite());
+    if largest.is_none() {
+        check_finite(call, name, a);
+    }
+    largest
+}
+
+/// Fails the call unless the lower triangle of a Hermitian matrix is finite.
 pub(crate) fn check_hermitian(call: &Call, name: &'static str, a: &View) {
     check_entries(call, name, a, Entries::HERMITIAN, Zeros::Allowed);
 }
@@ -64,13 +73,13 @@ pub(crate) fn check_triangle(call: &Call, name: &'static str, a: &Triangle) {
 
 /// The same for a triangle that is to be inverted, and so must have no zero on its diagonal.
 pub(crate) fn check_divisor(call: &Call, name: &'static str, a: &Triangle) {
-    let zeros = if a.form.diagonal == Pivots::Unit { Zeros::Allowed } else { Zeros::Singular };
+    let zeros = if a.form.diagonal == Divisors::Unit { Zeros::Allowed } else { Zeros::Singular };
     check_part_of_triangle(call, name, a, zeros);
 }
 
 fn check_part_of_triangle(call: &Call, name: &'static str, a: &Triangle, zeros: Zeros) {
     let lower = a.t_if(a.form.upper);
-    let entries = Entries { within: lower.stored(), real_edge: a.form.diagonal == Pivots::Real };
+    let entries = Entries { within: lower.stored(), real_edge: a.form.diagonal == Divisors::Real };
     check_entries(call, name, &lower.view, entries, zeros);
 }
 

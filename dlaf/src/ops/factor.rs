@@ -12,22 +12,6 @@ pub(crate) fn potrf(call: &Call, a: &View) {
     a.tiles().for_each(|(i, _, a)| call.backend().potrf(call, &a, i.start));
 }
 
-/// Has a host kernel factor a diagonal tile, on any device, in `share` of the flops of a product. It
-/// is generic over the scalar, and gets the entries and the row at which they start.
-#[allow(unused_macros, reason = "every algorithm so far has its kernel in the back ends")]
-macro_rules! factor_on_host {
-    ($call:expr, $a:expr, $share:expr, $kernel:ident) => {
-        for (rows, _, tile) in $a.tiles() {
-            let work = $crate::task::TaskKind::Factor.at($crate::task::Urgency::Critical);
-            let work = work.product($call.scalar(), $share, [rows.len(); 3]);
-            $call.change_on_host(work, &tile, (), move |(), held, _| {
-                $crate::scalar::typed!(held.scalar(), T => $kernel(held.block_mut::<T>(), rows.start))
-            });
-        }
-    };
-}
-pub(crate) use factor_on_host;
-
 /// `A := L⁻¹·A·L⁻ᴴ` on a diagonal tile.
 pub(crate) fn hegst(call: &Call, l: &View, a: &View) {
     for (i, j, a) in a.tiles() {

@@ -13,6 +13,9 @@ use crate::matrix::{AnyMatrix, Axis, local_spans};
 use crate::tuning::is_too_fine;
 use crate::view::View;
 
+/// From this block size on, the time that a copy saves is not worth its memory.
+const TINY: usize = 48;
+
 /// How a body needs an operand.
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
@@ -38,6 +41,14 @@ impl Layout {
         let block = needs_square_copy(a.rows, a.cols, fast).then_some((fast, fast));
         Self { block, within, flow: Flow::InAndOut }
     }
+
+    /// For a view of any shape, in any tiles that are not tiny.
+    pub fn any_tiles(call: &Call, a: &View, flow: Flow) -> Self {
+        let (fast, (m, n)) = (a.fast_block(&a.at_home(call)), a.dim());
+        let blocks = (a.rows.block, a.cols.block);
+        let is_tiny = blocks.0.min(blocks.1) < TINY && is_too_fine(blocks, fast, m.max(n));
+        Self { block: is_tiny.then_some((fast, fast)), within: Diagonals::ALL, flow }
+    }
 }
 
 fn needs_square_copy(rows: Axis, cols: Axis, fast: usize) -> bool {
@@ -62,6 +73,20 @@ impl View {
     pub fn fast_block(&self, call: &Call) -> usize {
         let ranks = self.rows.line.len.max(self.cols.line.len);
         (call.tuning().block)(call.scalar(), self.rows.len().max(self.cols.len()), ranks)
+    }
+
+    /// A temporary of any size on this operand's grid, in the tiles that suit it.
+    pub fn temporary_matrix(&self, call: &Call, (m, n): (usize, usize)) -> Self {
+        let Self { rows, cols, .. } = self.t_if(self.transposed);
+        let block =
+            (call.tuning().block)(call.scalar(), m.max(n), rows.line.len.max(cols.line.len));
+        // In tests it is cut as finely as the operand.
+        let block = call.by_grain(block, rows.block);
+        Self::temporary(
+            call,
+            Axis::cyclic(m, block, 0, rows.line),
+            Axis::cyclic(n, block, 0, cols.line),
+        )
     }
 }
 

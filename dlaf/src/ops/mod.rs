@@ -9,8 +9,10 @@ mod exchange;
 mod factor;
 mod hemm;
 mod layout;
+mod lines;
 mod norm;
 mod panel;
+mod panel_lu;
 mod panel_qr;
 mod permute;
 mod redistribute;
@@ -19,27 +21,28 @@ mod rows;
 mod scale;
 mod spread;
 mod sums;
+mod swap;
 mod total;
 mod triangle;
 mod update;
 mod visit;
 
 pub(crate) use check::{
-    check_and_retire, check_band, check_divisor, check_finite, check_hermitian, check_input,
-    check_result, check_triangle,
+    check_and_measure, check_and_retire, check_band, check_divisor, check_finite, check_hermitian,
+    check_input, check_result, check_triangle,
 };
 pub(crate) use dlaf_kernels::{Blend, Diagonals};
-#[allow(unused_imports, reason = "every algorithm so far has its kernel in the back ends")]
-pub(crate) use factor::factor_on_host;
 pub(crate) use factor::{hegst, potrf, trsm_left, trsm_right};
 pub(crate) use layout::{Flow, Layout, check_room_for_square_tiles, with_layout};
 pub(crate) use panel::{add, hermitian_copy, product};
+pub(crate) use panel_lu::getrf;
 pub(crate) use permute::Permutation;
 pub(crate) use redistribute::{blend, chunks, copy, redistribute};
 pub(crate) use reflector::BlockReflector;
 pub(crate) use scale::Scaling;
 pub(crate) use sums::Sums;
-pub(crate) use triangle::Triangle;
+pub(crate) use swap::{Direction, Swaps};
+pub(crate) use triangle::{Step, Triangle};
 pub(crate) use update::{Prepared, gemm, her2k, herk};
 pub(crate) use visit::{Changing, Corner, Terms, Visit};
 

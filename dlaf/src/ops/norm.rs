@@ -3,12 +3,37 @@
 use std::collections::BTreeMap;
 
 use dlaf_kernels::Total;
+use futures::FutureExt;
 
 use crate::backend::Entries;
 use crate::call::{Call, Tally, Value};
+use crate::task::TaskKind;
+use crate::task::Urgency::Bulk;
 use crate::view::View;
 
 impl View {
+    /// The largest part of an entry. It is infinite if any is not finite.
+    pub fn largest(
+        &self,
+        call: &Call,
+        entries: Entries,
+    ) -> impl Future<Output = Option<f64>> + use<> {
+        let tally = Tally::new(vec![0.0]);
+        for (corner, tile) in self.tiles_within(entries.within) {
+            let share = tally.share();
+            call.survey(
+                TaskKind::Survey.at(Bulk),
+                (&tile, entries.seen_from(corner)),
+                move |found| {
+                    let found = found.not_finite.map_or(found.largest, |_| f64::INFINITY);
+                    share.add(|largest| largest[0] = found.max(largest[0]));
+                    Ok(())
+                },
+            );
+        }
+        call.largest(1, tally).map(|largest| Some(largest?[0]))
+    }
+
     /// For each column of the operand, the total of `|scale·x|` over some entries.
     pub fn column_totals(
         &self,

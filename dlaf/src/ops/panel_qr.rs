@@ -11,13 +11,15 @@
 //!
 //! The Qᵢ leave the top rows alone, so that has the panel's own R and T. And its vectors, passed down and
 //! multiplied by the Qᵢ, are those that LAPACK would have made. Only squares of the panel's width are sent.
+//! A rank that has very many rows takes them in pieces in the same way, which its workers share.
+
+use std::ops::Range;
 
 use dlaf_kernels::Diagonals;
 
 use super::redistribute::copy;
 use crate::call::{Call, RankTree};
 use crate::matrix::{Axis, Holder, Tile};
-use crate::services::Grain;
 use crate::task::Urgency::Critical;
 use crate::view::View;
 
@@ -25,8 +27,8 @@ use crate::view::View;
 const FAN_OUT: usize = 32;
 
 /// `A = (I − V·T·Vᴴ)·R`. Returns a copy of the panel with V and R as LAPACK stores them, which is one tile
-/// wide and in one process column, and T on one rank.
-pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
+/// wide and in one process column, and T on one rank. A task takes about `piece` rows at most.
+pub(super) fn factor_panel(call: &Call, a: &View, piece: usize) -> (View, View) {
     let ((height, width), order) = (a.dim(), a.rows.len().min(a.cols.len()));
     let [root, column] = [a.rows, a.cols].map(|axis| axis.first_owner());
     let at_root = |len| Axis::uncut(len, Holder::Cyclic { source: root }, a.rows.line);
@@ -39,14 +41,13 @@ pub(super) fn factor_panel(call: &Call, a: &View) -> (View, View) {
     let factored = View::temporary(call, a.rows, in_column(width));
     let t = View::temporary(call, at_root(order), in_column(order));
 
-    let top = if a.rows.line.len == 1 { height } else { order };
+    let top = if a.rows.line.len == 1 && height / 2 < piece { height } else { order };
     let (head, tail) = (a.in_rows(0..top).gather(call, (root, column)), a.in_rows(top..height));
     if a.cols.line.position == column {
-        let fan_out = if call.grain() == Grain::Coarse { FAN_OUT } else { 2 };
-        let tree = RankTree::from((a.rows.line, root)).with_fan_out(fan_out);
+        let tree = RankTree::from((a.rows.line, root)).with_fan_out(call.by_grain(FAN_OUT, 2));
         let node =
             Node { call, tree, tail: tail.rows, width, top: head.only_tile().zip(t.only_tile()) };
-        node.factor(&tail, &factored.in_rows(top..height));
+        node.factor(&tail, &factored.in_rows(top..height), piece);
     }
     copy(call, &head, &factored.in_rows(0..top));
     (factored, t)
@@ -65,10 +66,10 @@ struct Node<'c> {
 
 impl Node<'_> {
     /// Gives `vectors` those of this rank's `rows`.
-    fn factor(&self, rows: &View, vectors: &View) {
+    fn factor(&self, rows: &View, vectors: &View, piece: usize) {
         let (call, len) = (self.call, self.tail.local_len());
         let is_alone = self.tree.children().next().is_none();
-        if is_alone || len <= self.width {
+        if is_alone && len / 2 < piece || len <= self.width {
             return self.with_subtrees(
                 len,
                 |own| rows.copy_into(call, false, own),
@@ -76,13 +77,38 @@ impl Node<'_> {
             );
         }
         // This rank factors its own rows while its children do theirs.
-        let own = call.temporary((len, self.width));
-        rows.copy_into(call, false, &own);
-        let own = by_way_of_r(call, own, |r| {
-            self.with_subtrees(self.width, |own| call.copy(&r, own), |own| call.copy(own, &r));
-            r
-        });
-        vectors.copy_from(call, &own);
+        let (mut pieces, mut end) = (Vec::new(), 0);
+        for range in self.pieces(piece) {
+            let part = rows.in_rows(range.clone());
+            let own = call.temporary((part.rows.local_len(), self.width));
+            part.copy_into(call, false, &own);
+            let reduced = Reduced::new(call, own);
+            let start = end;
+            end += reduced.r.dim().0;
+            pieces.push((range, start..end, reduced));
+        }
+        let each = |stack: &Tile, visit: &dyn Fn(&Tile, &Tile)| {
+            pieces.iter().for_each(|(_, place, reduced)| {
+                visit(&reduced.r, &stack.clone().rows(place.clone()))
+            });
+        };
+        self.with_subtrees(
+            end,
+            |stack| each(stack, &|r, place| call.copy(r, place)),
+            |stack| each(stack, &|r, place| call.copy(place, r)),
+        );
+        for (range, _, reduced) in pieces {
+            let found = reduced.r.clone();
+            vectors.in_rows(range).copy_from(call, &reduced.vectors(call, found));
+        }
+    }
+
+    /// Ranges of the rows below the top square, of which this rank has about so many in each.
+    fn pieces(&self, piece: usize) -> Vec<Range<usize>> {
+        let spans: Vec<_> =
+            self.tail.local().map(|span| span.counted_from(self.tail.start)).collect();
+        let runs = spans.chunks((piece / self.tail.block).max(1));
+        runs.map(|run| run[0].start..run[run.len() - 1].end).collect()
     }
 
     /// Finds the vectors of so many rows of its own, and those of the R that its children send.
@@ -114,10 +140,12 @@ impl Node<'_> {
                 call.copy(&stack.clone().rows(0..top), square);
                 stack
             }
-            (None, parent) => by_way_of_r(call, stack, |r| {
-                call.send(&r, parent);
-                call.here(call.receive(r.dim(), parent.expect("only the root has none")))
-            }),
+            (None, parent) => {
+                let reduced = Reduced::new(call, stack);
+                call.send(&reduced.r, parent);
+                let found = call.receive(reduced.r.dim(), parent.expect("only the root has none"));
+                reduced.vectors(call, call.here(found))
+            }
         };
         for (child, rows) in children {
             call.send(&vectors.clone().rows(rows), [child]);
@@ -126,28 +154,40 @@ impl Node<'_> {
     }
 }
 
-/// The vectors of some rows `Q·R`, from those that `further` finds for R. Few rows are their own R.
-fn by_way_of_r(call: &Call, rows: Tile, further: impl FnOnce(Tile) -> Tile) -> Tile {
-    let (height, width) = rows.dim();
-    if height <= width {
-        return further(rows);
-    }
-    let product = |alpha, a: &Tile, b: (&Tile, bool)| {
-        let c = call.temporary((a.dim().0, width));
-        call.gemm(Critical, (alpha, (a, false), b), (0.0, &c));
-        c
-    };
-    let (square, [t, r]) =
-        (rows.clone().rows(0..width), [(); 2].map(|()| call.temporary((width, width))));
-    call.backend().geqrt(call, &rows, &t);
-    call.copy(&square, &r);
-    call.fill(0.0, &r, Diagonals::BELOW);
-    let found = further(r);
+/// Some rows as `Q·R`. Few rows are their own R.
+struct Reduced {
+    r: Tile,
+    /// V and T.
+    q: Option<(Tile, Tile)>,
+}
 
-    // Q·[X; 0] = [X; 0] − V·T·V1ᴴ·X
-    call.make_unit_lower(&square, 0);
-    let weights = product(1.0, &product(1.0, &t, (&square.t(), true)), (&found, false));
-    let vectors = product(-1.0, &rows, (&weights, false));
-    call.add(1.0, (&found, false), &vectors.clone().rows(0..width));
-    vectors
+impl Reduced {
+    fn new(call: &Call, rows: Tile) -> Self {
+        let (height, width) = rows.dim();
+        if height <= width {
+            return Self { r: rows, q: None };
+        }
+        let [t, r] = [(); 2].map(|()| call.temporary((width, width)));
+        call.backend().geqrt(call, &rows, &t);
+        call.copy(&rows.clone().rows(0..width), &r);
+        call.fill(0.0, &r, Diagonals::BELOW);
+        Self { r, q: Some((rows, t)) }
+    }
+
+    /// The vectors of the rows, from those that have been `found` for R.
+    fn vectors(self, call: &Call, found: Tile) -> Tile {
+        let Some((v, t)) = self.q else { return found };
+        let (width, square) = (t.dim().0, v.clone().rows(0..t.dim().0));
+        let product = |alpha, a: &Tile, b: (&Tile, bool)| {
+            let c = call.temporary((a.dim().0, width));
+            call.gemm(Critical, (alpha, (a, false), b), (0.0, &c));
+            c
+        };
+        // Q·[X; 0] = [X; 0] − V·T·V1ᴴ·X
+        call.make_unit_lower(&square, 0);
+        let weights = product(1.0, &product(1.0, &t, (&square.t(), true)), (&found, false));
+        let vectors = product(-1.0, &v, (&weights, false));
+        call.add(1.0, (&found, false), &vectors.clone().rows(0..width));
+        vectors
+    }
 }

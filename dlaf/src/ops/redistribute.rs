@@ -110,6 +110,18 @@ impl View {
         target
     }
 
+    /// The view itself, or a copy if it shares a tile with `target`. No task can read a tile and write it.
+    pub fn apart_from(&self, call: &Call, target: &Self) -> Self {
+        let meet = |a: Axis, b: Axis| {
+            a.len() * b.len() > 0
+                && a.tile_of(a.start.max(b.start)) <= a.tile_of(a.end.min(b.end) - 1)
+        };
+        match meet(self.rows, target.rows) && meet(self.cols, target.cols) {
+            true => self.duplicate(call),
+            false => self.clone(),
+        }
+    }
+
     /// The panel itself if it is one tile wide and has the rows of `matrix`, or else such a copy.
     pub fn aligned_with(&self, call: &Call, matrix: &Self) -> Self {
         let (rows, line) = (matrix.rows, matrix.cols.line);

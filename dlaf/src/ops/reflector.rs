@@ -32,7 +32,21 @@ impl BlockReflector {
 
     /// The same for a copy of the panel in which it is stored.
     pub fn factor_into(call: &Call, a: &View, stored: &View) -> Self {
-        let (factored, t) = factor_panel(call, a);
+        Self::of_panel(call, (a, stored), usize::MAX)
+    }
+
+    /// The same as [`Self::factor`], in twice the flops and many tasks. That pays where there is little else to do.
+    pub fn factor_in_pieces(call: &Call, a: &View) -> Self {
+        let width = a.cols.len();
+        Self::of_panel(
+            call,
+            (a, a),
+            call.by_grain((call.tuning().piece / width).max(8 * width), 2 * width),
+        )
+    }
+
+    fn of_panel(call: &Call, (a, stored): (&View, &View), piece: usize) -> Self {
+        let (factored, t) = factor_panel(call, a, piece);
         write_back(call, &factored, stored);
         Self { v: vectors_in(call, &factored).into(), t: t.spread_everywhere(call).into() }
     }

@@ -4,7 +4,6 @@ use dlaf_comm::Line;
 
 use crate::call::{Call, RankTree};
 use crate::matrix::{Axis, Holder, Tile};
-use crate::services::Grain;
 use crate::view::View;
 
 /// Below this, the time of a message is not that of its bytes.
@@ -26,7 +25,7 @@ impl View {
     /// Adds up a tile row of which each rank of a process column has a term of its own. That is overwritten.
     pub(super) fn summed_down_columns(self, call: &Call) -> Self {
         let (line, entries) = (self.rows.line, self.rows.len() * self.cols.local_len());
-        let least = if call.grain() == Grain::Coarse { PIECE_BYTES } else { 0 };
+        let least = call.by_grain(PIECE_BYTES, 0);
         if RankTree::is_long(line) && entries * call.scalar().bytes() >= least * line.len {
             sum_in_pieces(call, line, self.pieces_for(line));
             return self;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use dlaf_kernels::{Diagonals, Form, Pivots};
+use dlaf_kernels::{Diagonals, Divisors, Form};
 
 use crate::backend::Next;
 use crate::call::Call;
@@ -45,7 +45,7 @@ impl Triangle {
 
     /// With ones in the place of the entries on its diagonal.
     pub fn with_unit_diagonal(self) -> Self {
-        Self { form: Form { diagonal: Pivots::Unit, ..self.form }, ..self }
+        Self { form: Form { diagonal: Divisors::Unit, ..self.form }, ..self }
     }
 
     /// A part or a copy of the view, read in the same way.
@@ -56,7 +56,7 @@ impl Triangle {
     /// The diagonals whose entries it reads.
     pub fn stored(&self) -> Diagonals {
         let lower =
-            if self.form.diagonal == Pivots::Unit { Diagonals::BELOW } else { Diagonals::LOWER };
+            if self.form.diagonal == Divisors::Unit { Diagonals::BELOW } else { Diagonals::LOWER };
         if self.form.upper { lower.t() } else { lower }
     }
 
@@ -122,7 +122,7 @@ impl View {
     }
 
     pub fn as_lower(&self) -> Triangle {
-        Triangle { view: self.clone(), form: Form { diagonal: Pivots::Whole, ..Form::FACTOR } }
+        Triangle { view: self.clone(), form: Form { diagonal: Divisors::Whole, ..Form::FACTOR } }
     }
 
     pub fn as_upper(&self) -> Triangle {

@@ -32,14 +32,14 @@ kinds! {
     Hemm = "hemm",
     Trsm = "trsm",
     Potrf = "potrf",
-    /// Any other factorization of a diagonal tile.
-    #[allow(dead_code, reason = "it is for `factor_on_host`")]
-    Factor = "factor",
+    Getrf = "getrf",
+    /// It swaps rows. Each entry that it moves counts as a flop.
+    Swap = "swap",
     Geqrt = "geqrt",
     Chase = "chase",
     /// It applies the reflectors of bulge chasing.
     Sweeps = "sweeps",
-    /// It solves small tridiagonal problems or secular equations, or forms their vectors.
+    /// It solves small tridiagonal or bidiagonal problems, or secular equations, or forms their vectors.
     Secular = "secular",
     File = "file",
 }

@@ -42,7 +42,7 @@ enum Tiles {
     One(Tile),
 }
 
-/// A square around one block of its diagonal.
+/// A matrix around one block of its diagonal.
 ///
 /// ```text
 ///  ·
@@ -52,7 +52,6 @@ enum Tiles {
 pub(crate) struct Partition {
     pub a10: View,
     pub a11: View,
-    #[allow(dead_code, reason = "every algorithm so far works on a triangle")]
     pub a12: View,
     pub a20: View,
     pub a21: View,
@@ -196,9 +195,21 @@ impl View {
         self.rows.spans().map(move |span| span.counted_from(origin))
     }
 
+    /// Blocks along the diagonal of any shape. Each lies in one tile, and is at most so wide.
+    pub fn steps(&self, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (order, origin) = (self.rows.len().min(self.cols.len()), self.rows.start);
+        self.rows.part(0..order).overlay(self.cols.part(0..order)).flat_map(move |(span, _)| {
+            let (Range { start, end }, count) =
+                (span.counted_from(origin), span.len().div_ceil(most));
+            let width = span.len().div_ceil(count);
+            (start..end).step_by(width).map(move |first| first..end.min(first + width))
+        })
+    }
+
     pub fn partition(&self, block: &Range<usize>) -> Partition {
-        let ranges = [0..block.start, block.clone(), block.end..self.rows.len()];
-        let part = |i: usize, j: usize| self.part(ranges[i].clone(), ranges[j].clone());
+        let ranges = |len| [0..block.start, block.clone(), block.end..len];
+        let (rows, cols) = (ranges(self.rows.len()), ranges(self.cols.len()));
+        let part = |i: usize, j: usize| self.part(rows[i].clone(), cols[j].clone());
         Partition {
             a10: part(1, 0),
             a11: part(1, 1),
@@ -212,6 +223,12 @@ impl View {
     /// The columns of `block`, from the diagonal down.
     pub fn column(&self, block: &Range<usize>) -> Self {
         self.part(block.start..self.rows.len(), block.clone())
+    }
+
+    /// What is beside that column, on its left and on its right.
+    pub fn around_column(&self, block: &Range<usize>) -> [Self; 2] {
+        [0..block.start, block.end..self.cols.len()]
+            .map(|cols| self.part(block.start..self.rows.len(), cols))
     }
 
     /// The rows of `block`, up to the diagonal.

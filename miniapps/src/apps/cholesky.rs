@@ -26,15 +26,9 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut l = harness.load::<T>(input)?;
-            let seconds = match harness.has_rival() {
-                true => harness.time_rival(Job::Cholesky, &mut l, None)?,
-                false => {
-                    harness
-                        .time(|grid| dlaf::cholesky(grid, uplo, &mut l).wait())
-                        .map_err(|error| input.blame(error))?
-                        .0
-                }
-            };
+            let ours = |grid: &mut _, l: &mut _| dlaf::cholesky(grid, uplo, l);
+            let seconds = harness
+                .time_either((Job::Cholesky, &mut l, None), ours, |error| input.blame(error))?;
             harness.report(
                 &run,
                 seconds,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use dlaf::{EigenOptions, Matrix, PositiveDefinite, Scalar, Spectrum};
 
 use crate::check::{self, Figure, Operator};
+use crate::harness::VALUES;
 use crate::input::blame_either;
 use crate::peers::Job;
 use crate::report::figure;
@@ -58,16 +59,12 @@ impl Eigenpairs {
         ) -> Result<(Description, Solved<T>)>,
         check: impl Fn(&mut Harness, (&[T::Real], Range<usize>), &Matrix<T>) -> Result<Vec<Figure>>,
     ) -> Result<()> {
-        self.output_eigenvalues.iter().try_for_each(|file| harness.claim_output_file(file))?;
+        harness.claim_further_file((&self.output_eigenvalues, VALUES))?;
         let wanted = self.selection.of(harness.order)?;
         let (size, options) =
             ((harness.order, wanted.len()), EigenOptions::new().indices(wanted.clone()));
-        let room = |harness: &Harness| {
-            Matrix::zeros_with(&harness.grid, size, harness.tiling())
-                .map_err(|error| harness.a().blame(error))
-        };
         for run in harness.runs() {
-            let mut z = (!self.eigenvalues_only).then(|| room(harness)).transpose()?;
+            let mut z = (!self.eigenvalues_only).then(|| harness.zeros(size)).transpose()?;
             let timed = options.time_stages(self.stage_times);
             let (description, Solved { seconds, values, stages }) =
                 solve(harness, timed, z.as_mut())?;
@@ -77,7 +74,7 @@ impl Eigenpairs {
             }
             // Eigenvalues alone are checked with the vectors of a further run.
             if run.checked && z.is_none() {
-                let further = room(harness)?;
+                let further = harness.zeros(size)?;
                 harness
                     .traced_if(false, |harness| solve(harness, options, Some(z.insert(further))))?;
             }
@@ -87,9 +84,12 @@ impl Eigenpairs {
                     harness.write_output(z, Some(&values[wanted.clone()]))?;
                 }
             }
-            if let Some(file) = self.output_eigenvalues.as_ref().filter(|_| run.last) {
-                harness.write_eigenvalues(file, &values[wanted.clone()])?;
-            }
+            let values = &values[wanted.clone()];
+            harness.write_further(
+                &run,
+                (&self.output_eigenvalues, VALUES),
+                |file, grid, name| file.vector(grid, name, values),
+            )?;
         }
         Ok(())
     }

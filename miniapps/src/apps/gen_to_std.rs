@@ -29,17 +29,12 @@ impl Miniapp for App {
         dlaf::cholesky(&mut harness.grid, uplo, &mut l).wait().map_err(|error| b.blame(error))?;
         for run in harness.runs() {
             let mut c = harness.load(a)?;
-            let seconds = match harness.has_rival() {
-                true => {
-                    harness.time_rival(Job::GenToStd { with_workspace: true }, &mut c, Some(&l))?
-                }
-                false => {
-                    harness
-                        .time(|grid| dlaf::gen_to_std(grid, uplo, &mut c, &l).wait())
-                        .map_err(|error| a.blame(error))?
-                        .0
-                }
-            };
+            let (job, ours) =
+                (Job::GenToStd { with_workspace: true }, |grid: &mut _, c: &mut _| {
+                    dlaf::gen_to_std(grid, uplo, c, &l)
+                });
+            let seconds =
+                harness.time_either((job, &mut c, Some(&l)), ours, |error| a.blame(error))?;
             harness.report(&run, seconds, Description::of(&c).flops(n * n * n).uplo("uplo", uplo));
             harness.check(&run, |harness| {
                 let (a, b) = (harness.load(a)?, harness.load(b)?);

@@ -28,15 +28,11 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
-            let seconds = match harness.has_rival() {
-                true => harness.time_rival(Job::InverseFromFactor, &mut x, None)?,
-                false => {
-                    harness
-                        .time(|grid| dlaf::inverse_from_cholesky(grid, uplo, &mut x).wait())
-                        .map_err(|error| input.blame(error))?
-                        .0
-                }
-            };
+            let ours = |grid: &mut _, x: &mut _| dlaf::inverse_from_cholesky(grid, uplo, x);
+            let seconds =
+                harness.time_either((Job::InverseFromFactor, &mut x, None), ours, |error| {
+                    input.blame(error)
+                })?;
             harness.report(
                 &run,
                 seconds,

@@ -11,8 +11,15 @@ mod eigensolver;
 mod gen_eigensolver;
 mod gen_to_std;
 mod inverse_from_cholesky_factor;
+mod least_squares;
+mod lu;
+mod multiply;
+mod polar;
+mod qr;
 mod redistribution;
 mod reduction_to_band;
+mod solve;
+mod svd;
 mod triangular;
 mod triangular_inverse;
 mod tridiag_solver;
@@ -37,8 +44,15 @@ programs! {
     miniapp_gen_eigensolver: gen_eigensolver::App,
     miniapp_gen_to_std: gen_to_std::App,
     miniapp_inverse_from_cholesky_factor: inverse_from_cholesky_factor::App,
+    miniapp_least_squares: least_squares::App,
+    miniapp_lu: lu::App,
+    miniapp_multiply: multiply::App,
+    miniapp_polar: polar::App,
+    miniapp_qr: qr::App,
     miniapp_redistribution: redistribution::App,
     miniapp_reduction_to_band: reduction_to_band::App,
+    miniapp_solve: solve::App,
+    miniapp_svd: svd::App,
     miniapp_triangular_inverse: triangular_inverse::App,
     miniapp_triangular_multiplication: triangular::App<false>,
     miniapp_triangular_solver: triangular::App<true>,

@@ -57,19 +57,11 @@ impl<const SOLVE: bool> Miniapp for App<SOLVE> {
             .map(|name| name.as_bytes()[0]);
         for run in harness.runs() {
             let mut x = harness.load(b)?;
-            let seconds = match harness.has_rival() {
-                true => harness.time_rival(
-                    Job::Triangular { solves: SOLVE, letters },
-                    &mut x,
-                    Some(&matrix),
-                )?,
-                false => {
-                    harness
-                        .time(|grid| routine(grid, how, T::one(), &matrix, &mut x).wait())
-                        .map_err(|error| blame_either(error, (a, b)))?
-                        .0
-                }
-            };
+            let job = Job::Triangular { solves: SOLVE, letters };
+            let ours = |grid: &mut _, x: &mut _| routine(grid, how, T::one(), &matrix, x);
+            let seconds = harness.time_either((job, &mut x, Some(&matrix)), ours, |error| {
+                blame_either(error, (a, b))
+            })?;
             let description = (Description::of(&x)
                 .flops(harness.order as f64 * x.size().0 as f64 * x.size().1 as f64))
             .option("side", format_args!("{:?}", self.side))

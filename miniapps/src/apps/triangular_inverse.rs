@@ -30,19 +30,10 @@ impl Miniapp for App {
         let (input, uplo, n) = (harness.a(), harness.uplo, harness.order as f64);
         for run in harness.runs() {
             let mut x = harness.load::<T>(input)?;
-            let seconds = match harness.has_rival() {
-                true => harness.time_rival(
-                    Job::TriangularInverse(format!("{:?}", self.diag).as_bytes()[0]),
-                    &mut x,
-                    None,
-                )?,
-                false => {
-                    harness
-                        .time(|grid| dlaf::triangular_inverse(grid, uplo, self.diag, &mut x).wait())
-                        .map_err(|error| input.blame(error))?
-                        .0
-                }
-            };
+            let job = Job::TriangularInverse(format!("{:?}", self.diag).as_bytes()[0]);
+            let ours = |grid: &mut _, x: &mut _| dlaf::triangular_inverse(grid, uplo, self.diag, x);
+            let seconds =
+                harness.time_either((job, &mut x, None), ours, |error| input.blame(error))?;
             let description = Description::of(&x).flops(n * n * n / 3.0).uplo("uplo", uplo);
             harness.report(
                 &run,

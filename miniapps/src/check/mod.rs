@@ -8,6 +8,7 @@
 mod eigenpairs;
 mod entries;
 mod operator;
+mod rectangles;
 
 use std::fmt;
 
@@ -16,6 +17,7 @@ pub use eigenpairs::eigenpairs;
 pub use entries::{banded, distance, mapped, triangle};
 use entries::{exponent_range, scaled};
 pub use operator::Operator;
+pub use rectangles::{least_squares, lu, polar, qr, svd};
 
 use crate::Result;
 use crate::random::noise;
@@ -23,6 +25,10 @@ use crate::random::noise;
 /// The most that a figure may be.
 const LIMIT: f64 = 10.0;
 const PROBES: usize = 8;
+
+pub fn epsilon<T: Scalar>() -> f64 {
+    if size_of::<T::Real>() == 4 { f32::EPSILON.into() } else { f64::EPSILON }
+}
 
 /// An error, in units of n·ε.
 #[derive(Clone, Copy, Debug)]
@@ -34,11 +40,10 @@ pub struct Figure {
 impl Figure {
     /// The `error` relative to 2^`log_scale`, for a problem of order n.
     fn new<T: Scalar>(name: &'static str, error: f64, (log_scale, n): (f64, usize)) -> Self {
-        let epsilon = if size_of::<T::Real>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
         let value = if error == 0.0 {
             0.0
         } else {
-            (error.log2() - log_scale).exp2() / (n as f64 * epsilon)
+            (error.log2() - log_scale).exp2() / (n as f64 * epsilon::<T>())
         };
         Self { name, value }
     }

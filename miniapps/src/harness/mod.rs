@@ -21,6 +21,7 @@ use counts::Counts;
 use dlaf::measuring::{DryRun, record};
 use dlaf::{Error, Grid, Matrix, RankOrder, Runtime, RuntimeOptions, Scalar, Uplo};
 pub use outline::Outline;
+pub use output::VALUES;
 use placement::Seats;
 use progress::Progress;
 use rival::Rival;
@@ -47,8 +48,8 @@ pub struct Harness<'a> {
     pub progress: Progress,
     runs: Runs,
     inputs: Vec<Input<'a>>,
-    /// The size of the file of any shape.
-    rectangle: Option<(usize, usize)>,
+    /// The size of each input's file, if it has one.
+    file_sizes: Vec<Option<(usize, usize)>>,
     /// The inputs whose files are in single precision.
     single_files: Vec<&'static str>,
     /// Those whose files have been examined.
@@ -133,7 +134,7 @@ impl<'a> Harness<'a> {
             options,
             runs,
             inputs,
-            rectangle: None,
+            file_sizes: Vec::new(),
             single_files: Vec::new(),
             examined: Vec::new(),
             result_dataset,

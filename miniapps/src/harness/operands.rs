@@ -29,15 +29,17 @@ impl<'a> Harness<'a> {
     pub fn inspect_files(&mut self) -> Result<ScalarType> {
         let (mut types, mut first_square) = (Vec::new(), None);
         for input in &self.inputs {
-            let Some(file) = input.file() else { continue };
-            let info = FileInfo::read(&mut self.grid, file)?;
+            let info = input.file().map(|file| FileInfo::read(&mut self.grid, file)).transpose()?;
+            self.file_sizes.push(info.as_ref().map(FileInfo::size));
+            let Some(info) = info else { continue };
             let (matrix, size) = (input.origin(), info.size());
             types.push(info.scalar_type());
             if matches!(info.scalar_type(), ScalarType::F32 | ScalarType::ComplexF32) {
                 self.single_files.push(input.name);
             }
             match (input.form, first_square.replace(input)) {
-                (Form::Any, _) => self.rectangle = Some(size),
+                (Form::Any, None) if self.a().form == Form::Any => self.order = size.0,
+                (Form::Any, _) => {}
                 _ if size.0 != size.1 && !input.has_diagonals_as_columns(size) => {
                     return Err(Error::NotSquare { matrix, size }.into());
                 }
@@ -78,7 +80,7 @@ impl<'a> Harness<'a> {
         side: Side,
     ) -> Result<Range<usize>> {
         let (left, ordered, from_file) =
-            (side == Side::Left, self.a().path.is_some(), self.rectangle);
+            (side == Side::Left, self.a().path.is_some(), self.file_sizes[1]);
         let mut size =
             from_file.unwrap_or((rectangle.m.unwrap_or(self.options.matrix_size), rectangle.n));
         let along = if left { &mut size.0 } else { &mut size.1 };
@@ -99,6 +101,39 @@ impl<'a> Harness<'a> {
             self.b().shaped((size.0, columns.len()), tiling(mb, nb)),
         ];
         Ok(columns)
+    }
+
+    /// Gives general inputs their sizes, by a letter for each side. Its length comes from a file that has
+    /// it, else from `given`, and else it is the matrix size. Returns the sizes.
+    pub fn shape<const N: usize>(
+        &mut self,
+        letters: [[char; 2]; N],
+        given: &[(char, Option<usize>)],
+    ) -> [(usize, usize); N] {
+        let in_files = letters.iter().zip(&self.file_sizes).flat_map(|(&[rows, cols], size)| {
+            [(rows, size.map(|size| size.0)), (cols, size.map(|size| size.1))]
+        });
+        let known: Vec<_> = in_files.chain(given.iter().copied()).collect();
+        let len = |letter| {
+            known
+                .iter()
+                .find_map(|&(of, len)| len.filter(|_| of == letter))
+                .unwrap_or(self.options.matrix_size)
+        };
+        let sizes =
+            std::array::from_fn(|k| self.file_sizes[k].unwrap_or(letters[k].map(len).into()));
+        self.inputs = self
+            .inputs
+            .iter()
+            .zip(sizes)
+            .map(|(input, size)| input.shaped(size, self.tiling()))
+            .collect();
+        sizes
+    }
+
+    /// Room for a result.
+    pub fn zeros<T: Scalar>(&self, size: (usize, usize)) -> Result<Matrix<T>> {
+        Matrix::zeros_with(&self.grid, size, self.tiling()).map_err(|error| self.a().blame(error))
     }
 
     /// Makes an operand afresh. No copy is kept, so that a run needs no more memory than the call.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dlaf::{FileInfo, FileWriter, Matrix, MatrixFile, Scalar};
+use dlaf::{FileInfo, FileWriter, Grid, Matrix, MatrixFile, Scalar};
 
 use super::{Harness, Outline};
 use crate::input::Form;
@@ -10,7 +10,10 @@ use crate::options::Run;
 use crate::{Failure, Input, Result};
 
 /// DLA-Future's name for the eigenvalues.
-const VALUES: &str = "/evals";
+pub const VALUES: &str = "/evals";
+
+/// The file that an option names for a further result, and that result's name in HDF5.
+pub type Further<'o> = (&'o Option<PathBuf>, &'static str);
 
 /// The regular file that a path leads to, or would make. A device or an open stream has none.
 fn resolve(path: &Path) -> Option<PathBuf> {
@@ -39,16 +42,20 @@ impl Harness<'_> {
     /// Those that every miniapp's options can name.
     pub fn claim_output_files(&mut self) -> Result<()> {
         let files = [self.options.trace.clone(), self.options.output_file.clone()];
-        files.iter().flatten().try_for_each(|file| self.claim_output_file(file))
+        files.iter().flatten().try_for_each(|file| self.claim_output_file(file, VALUES))
+    }
+
+    pub fn claim_further_file(&mut self, (path, dataset): Further) -> Result<()> {
+        path.iter().try_for_each(|path| self.claim_output_file(path, dataset))
     }
 
     /// Finds a mistyped output path now, rather than when the result is there, and one that would
     /// cost the user a file's contents.
-    pub fn claim_output_file(&mut self, path: &Path) -> Result<()> {
+    fn claim_output_file(&mut self, path: &Path, dataset: &str) -> Result<()> {
         let has_datasets = FileWriter::create(&mut self.grid, path)?.has_datasets();
         let (is_result, is_trace) = (&self.options.output_file, &self.options.trace);
         let [is_result, is_trace] = [is_result, is_trace].map(|file| file.as_deref() == Some(path));
-        let written = if is_result { &[self.result_dataset, VALUES][..] } else { &[VALUES] };
+        let written = if is_result { &[self.result_dataset, dataset][..] } else { &[dataset] };
         // Only a matrix may take the place of a matrix, and only in a file that holds nothing else.
         let is_lost = |input: &Input| match input.dataset_to_read() {
             Some(name) if has_datasets => {
@@ -135,8 +142,16 @@ impl Harness<'_> {
         Ok(file.finish(&mut self.grid)?)
     }
 
-    pub fn write_eigenvalues<R: Scalar>(&mut self, path: &Path, values: &[R]) -> Result<()> {
-        let grid = &mut self.grid;
-        Ok(FileWriter::create(grid, path)?.vector(grid, VALUES, values)?.finish(grid)?)
+    /// After the last run, has `add` write a further result, if it was asked for.
+    pub fn write_further(
+        &mut self,
+        run: &Run,
+        (path, dataset): Further,
+        add: impl FnOnce(FileWriter, &mut Grid, &str) -> dlaf::Result<FileWriter>,
+    ) -> Result<()> {
+        let (Some(path), grid) = (path.as_ref().filter(|_| run.last), &mut self.grid) else {
+            return Ok(());
+        };
+        Ok(add(FileWriter::create(grid, path)?, grid, dataset)?.finish(grid)?)
     }
 }

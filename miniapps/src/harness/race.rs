@@ -1,39 +1,54 @@
 //! Giving a run to another library, with the same operands and the same checks.
 
 use dlaf::measuring::for_each_entry;
-use dlaf::{Matrix, Scalar, Tiling, Uplo};
+use dlaf::{Error, Grid, Matrix, Pending, Scalar, Uplo};
 
 use super::counts::{forget_peak_memory, memory};
 use super::rival::Rival;
 use super::{Harness, Outline};
-use crate::Result;
 use crate::peers::{Blacs, Done, Job, Local, Solver};
-
-fn tiling_of<T>(matrix: &Matrix<T>) -> Tiling {
-    Tiling::new().block_size(matrix.block_size().0, matrix.block_size().1)
-}
+use crate::{Failure, Result};
 
 impl Harness<'_> {
     pub fn has_rival(&self) -> bool {
         self.rival.is_some()
     }
 
-    /// Has the rival overwrite A, and returns its seconds.
-    pub fn time_rival<T: Scalar>(
+    /// The seconds in which A is overwritten: by the rival's `job`, or else by `ours`, whose errors are for `blame`.
+    pub fn time_either<T: Scalar>(
         &mut self,
-        job: Job,
-        a: &mut Matrix<T>,
-        b: Option<&Matrix<T>>,
+        (job, a, b): (Job, &mut Matrix<T>, Option<&Matrix<T>>),
+        ours: impl FnOnce(&mut Grid, &mut Matrix<T>) -> Pending,
+        blame: impl FnOnce(Error) -> Failure,
     ) -> Result<f64> {
+        if !self.has_rival() {
+            return Ok(self.time(|grid| ours(grid, a).wait()).map_err(blame)?.0);
+        }
         let is_elpa = self.make_readable(a)?;
-        let (done, [result, _]) = self.run_rival(&job, (a, b), false)?;
-        *a = Matrix::from_fn_with(&self.grid, a.size(), tiling_of(a), |i, j| {
-            result.entries[result.place((i, j))]
-        })?;
+        let (done, [result, ..]) = self.run_rival(&job, [Some(a), b, None])?;
+        self.take_back(&result, a)?;
         if is_elpa {
             Outline::HERMITIAN.fill_in(&mut self.grid, Uplo::Upper, a)?;
         }
         Ok(done.seconds)
+    }
+
+    /// Has the rival do a job that writes A, and B and C if they are given.
+    pub fn factor_by_rival<T: Scalar>(
+        &mut self,
+        job: Job,
+        mut operands: [Option<&mut Matrix<T>>; 3],
+    ) -> Result<Done<T>> {
+        let (done, results) = self.run_rival(&job, operands.each_ref().map(Option::as_deref))?;
+        for (result, matrix) in results.iter().zip(&mut operands) {
+            matrix.iter_mut().try_for_each(|matrix| self.take_back(result, matrix))?;
+        }
+        Ok(done)
+    }
+
+    fn take_back<T: Scalar>(&self, local: &Local<T>, matrix: &mut Matrix<T>) -> Result<()> {
+        matrix.fill_with(|i, j| local.entries[local.place((i, j))]);
+        Ok(matrix.pending().wait()?)
     }
 
     /// Has it solve an eigenproblem.
@@ -46,11 +61,10 @@ impl Harness<'_> {
         for matrix in [Some(&mut *a), b.as_deref_mut()].into_iter().flatten() {
             self.make_readable(matrix)?;
         }
-        let (done, [_, all]) = self.run_rival(&job, (a, b.as_deref()), z.is_some())?;
+        let (done, [.., all]) =
+            self.run_rival(&job, [Some(a), b.as_deref(), z.as_ref().map(|_| &*a)])?;
         if let Some(z) = z {
-            *a = Matrix::from_fn_with(&self.grid, a.size(), tiling_of(a), |i, j| {
-                all.entries[all.place((i, j))]
-            })?;
+            self.take_back(&all, a)?;
             let wanted = a.part(.., done.first_vector..done.first_vector + z.size().1)?;
             dlaf::copy(&mut self.grid, &wanted, z).wait()?;
         }
@@ -64,37 +78,35 @@ impl Harness<'_> {
         Ok(is_elpa)
     }
 
-    /// Returns A and the vectors too. The peak memory leaves out dlaf's copies of the operands.
+    /// Returns its arrays too. The peak memory leaves out dlaf's copies of the operands.
     fn run_rival<T: Scalar>(
         &mut self,
         job: &Job,
-        (a, b): (&Matrix<T>, Option<&Matrix<T>>),
-        has_vectors: bool,
-    ) -> Result<(Done<T>, [Local<T>; 2])> {
+        operands: [Option<&Matrix<T>>; 3],
+    ) -> Result<(Done<T>, [Local<T>; 3])> {
         self.begin_computing();
         let Rival { peer, solver, memory: at_first } = self.rival.as_ref().expect("it has a rival");
         self.world.barrier();
         let grid = Blacs::new(peer, self.grid.shape(), self.grid.rank())?;
         forget_peak_memory();
         let before = memory("VmRSS");
-        // A leading dimension that is a power of two would slow ScaLAPACK down. ELPA takes no padding.
-        let padding = if *solver == Solver::Scalapack { 8 } else { 0 };
-        let room = |like: Option<&Matrix<T>>| {
+        let blocks = operands[0].expect("every job has an A").block_size();
+        let [a, b, c] = operands.map(|matrix| -> Result<_> {
             let (size, blocks) =
-                (like.map_or((0, 0), Matrix::size), like.unwrap_or(a).block_size());
-            Local::new(&grid, size.into(), blocks.into(), padding)
-        };
-        let [mut x, mut y, mut z] = [room(Some(a))?, room(b)?, room(has_vectors.then_some(a))?];
-        for (matrix, local) in [(a, &mut x)].into_iter().chain(b.zip(Some(&mut y))) {
-            for_each_entry(matrix, |at, entry| {
+                matrix.map_or(((0, 0), blocks), |matrix| (matrix.size(), matrix.block_size()));
+            let mut local = Local::new(&grid, size.into(), blocks.into(), solver.padding())?;
+            let copy = |at, entry| {
                 let place = local.place(at);
                 local.entries[place] = entry;
-            })?;
-        }
+            };
+            matrix.map(|matrix| for_each_entry(matrix, copy)).transpose()?;
+            Ok(local)
+        });
+        let mut arrays = [a?, b?, c?];
         // The peer would wait for a rank that has had no room.
         self.world.barrier();
-        let done = peer.run(&self.world, (*solver, job, self.uplo), [&mut x, &mut y, &mut z])?;
+        let done = peer.run(&self.world, (*solver, job, self.uplo), arrays.each_mut())?;
         self.rival_memory = Some(at_first + memory("VmHWM") - before);
-        Ok((done, [x, z]))
+        Ok((done, arrays))
     }
 }

@@ -44,7 +44,7 @@ impl Drop for Blacs {
 /// This rank's part of a block-cyclic matrix.
 pub struct Local<T> {
     pub entries: Vec<T>,
-    pub(super) descriptor: [c_int; 9],
+    pub descriptor: [c_int; 9],
     pub(super) position: [usize; 2],
     /// Those that it has of the whole matrix.
     pub rows: Vec<usize>,

@@ -108,5 +108,10 @@ pub(super) fn run<T: Scalar>(
     // SAFETY: the arrays are as the handle has been told.
     let seconds = time(world, || unsafe { invoke(address, &arguments) });
     deallocate(handle, &mut 0);
-    succeeded(name, error).map(|()| Done { seconds, values, first_vector: wanted.start })
+    succeeded(name, error).map(|()| Done {
+        seconds,
+        values,
+        first_vector: wanted.start,
+        pivots: Vec::new(),
+    })
 }

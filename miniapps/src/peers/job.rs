@@ -30,16 +30,23 @@ pub enum Job {
     Redistribute,
     /// The vectors go into C, which is square, unless that is empty. The problem is generalized unless B is.
     Eigenpairs(Range<usize>),
+    Lu,
+    /// Unless C is empty, it gets the thin Q afterwards.
+    Qr,
+    /// Unless they are empty, B gets the thin U and C the thin Vᴴ.
+    Svd,
 }
 
 /// What a job has found.
 pub struct Done<T: Scalar> {
     /// Those of the slowest rank, without setting up.
     pub seconds: f64,
-    /// Each eigenvalue that is known in its place, and zeros for the others.
+    /// The singular values, or each eigenvalue that is known in its place and zeros for the others.
     pub values: Vec<T::Real>,
     /// The column of C that has the first vector that is wanted.
     pub first_vector: usize,
+    /// Those of an LU, from 0.
+    pub pivots: Vec<usize>,
 }
 
 /// The time that the slowest rank takes.

@@ -8,6 +8,7 @@ mod elpa;
 pub mod fortran;
 mod job;
 mod library;
+mod rectangles;
 mod scalapack;
 
 use std::ffi::c_int;
@@ -27,6 +28,13 @@ pub enum Solver {
     Elpa(c_int),
 }
 
+impl Solver {
+    /// After each column. A leading dimension that is a power of two would slow ScaLAPACK down, and ELPA takes none.
+    pub fn padding(self) -> usize {
+        if self == Self::Scalapack { 8 } else { 0 }
+    }
+}
+
 impl Peer {
     /// Does a job on one triangle of A, B and C. ELPA reads both. Collective.
     pub fn run<T: Scalar>(
@@ -36,6 +44,9 @@ impl Peer {
         operands: [&mut Local<T>; 3],
     ) -> Result<Done<T>> {
         match solver {
+            _ if matches!(job, Job::Lu | Job::Qr | Job::Svd) => {
+                rectangles::run((self, world), job, operands)
+            }
             Solver::Scalapack => scalapack::run((self, world), (job, uplo), operands),
             Solver::Elpa(stages) => elpa::run((self, world), (job, stages), operands),
         }

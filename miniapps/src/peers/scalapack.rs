@@ -87,9 +87,10 @@ pub(super) fn run<T: Scalar>(
             Job::Redistribute => call("p?gemr2d", &[&[n, k], &a, &c, &[context]]),
             Job::Eigenpairs(_) if is_generalized => generalized(),
             Job::Eigenpairs(_) => solve(&room),
+            Job::Lu | Job::Qr | Job::Svd => unreachable!("they are on rectangles"),
         }
     });
     values[wanted.len()..].fill(T::Real::constant(0.0));
     values.rotate_right(wanted.start);
-    result.map(|()| Done { seconds, values, first_vector: 0 })
+    result.map(|()| Done { seconds, values, first_vector: 0, pivots: Vec::new() })
 }

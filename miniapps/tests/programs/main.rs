@@ -4,6 +4,7 @@ mod campaign;
 mod checks;
 mod command_line;
 mod files;
+mod general;
 mod limits;
 mod manual;
 mod one_rank;
@@ -32,6 +33,9 @@ const BACK_TO_BAND: &str = env!("CARGO_BIN_EXE_miniapp_bt_band_to_tridiag");
 const BACK_TO_FULL: &str = env!("CARGO_BIN_EXE_miniapp_bt_reduction_to_band");
 const EIGEN: &str = env!("CARGO_BIN_EXE_miniapp_eigensolver");
 const GEN_EIGEN: &str = env!("CARGO_BIN_EXE_miniapp_gen_eigensolver");
+const LU: &str = env!("CARGO_BIN_EXE_miniapp_lu");
+const QR: &str = env!("CARGO_BIN_EXE_miniapp_qr");
+const SVD: &str = env!("CARGO_BIN_EXE_miniapp_svd");
 const DEMO: &str = env!("CARGO_BIN_EXE_dlaf_demo");
 
 /// Runs a miniapp, with `@` standing for `folder`. Returns its status, output and messages.

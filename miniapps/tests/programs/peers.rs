@@ -40,13 +40,13 @@ fn scalapack_passes_in_every_routine_that_it_has() {
     let folder = tempfile::tempdir().unwrap();
     shell(
         "scripts/sweep.sh out --sizes 50 --grids 2x1 --nruns 1 --against scalapack --peer-blocks 8 \
-           --miniapps gen_to_std eigensolver triangular_{solver,multiplication,inverse} inverse_from_cholesky_factor \
+           --miniapps gen_to_std eigensolver triangular_{solver,multiplication,inverse} inverse_from_cholesky_factor lu qr svd \
            -- --type c --side R --op C --diag U --n 21
          scripts/report.sh out",
         folder.path(),
     );
     let found = columns(&folder.path().join("out"), &["library", "check"]);
-    assert_eq!(found, ["ScaLAPACK passed", "dlaf passed"].repeat(6));
+    assert_eq!(found, ["ScaLAPACK passed", "dlaf passed"].repeat(9));
 }
 
 #[test]

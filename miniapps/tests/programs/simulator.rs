@@ -30,7 +30,9 @@ fn assert_near(found: f64, expected: f64) {
 #[test]
 fn a_dry_run_sends_the_bytes_of_a_real_one() {
     let options = "--matrix-size 700 --block-size 100 --grid-rows 3 --grid-cols 2 --type c";
-    for program in [CHOLESKY, GEN_TO_STD, BAND, CHASE, BACK_TO_BAND, BACK_TO_FULL, SOLVER, EIGEN] {
+    for program in
+        [CHOLESKY, GEN_TO_STD, BAND, CHASE, BACK_TO_BAND, BACK_TO_FULL, SOLVER, LU, QR, SVD, EIGEN]
+    {
         let name = program.rsplit_once("miniapp_").unwrap().1;
         let real = run(6, program, &format!("{options} --nwarmups 0 --counts"), Path::new(".")).1;
         let dry = simulate("", &format!("cpu-cluster {name} {options}"));

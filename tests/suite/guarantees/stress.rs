@@ -55,7 +55,7 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
     let how = Triangular::new(uplo).side(side).op(op).diagonal(diagonal);
     // Small products keep most matrices positive definite, and a beta of 0 mends a failed one.
     let [small, beta] = [0.01, random.u8(..4).min(1).into()].map(|x: f64| T::constant(x));
-    match random.u8(..29) {
+    match random.u8(..36) {
         0..4 => dlaf::cholesky(grid, uplo, a),
         4..6 => dlaf::gen_to_std(grid, uplo, a, b),
         6..8 => {
@@ -102,7 +102,54 @@ fn call<T: Scalar>(choice: u64, grid: &mut Grid, a: &mut Matrix<T>, b: &Matrix<T
             dlaf::set_diagonal(grid, &diagonal, a)
         }
         26 => dlaf::keep_triangle(grid, uplo, a),
-        _ => dlaf::copy(grid, b, a),
+        27..29 => dlaf::copy(grid, b, a),
+        _ => general_call(&mut random, (side, op), grid, a, b),
+    }
+}
+
+/// The routines for general matrices. Most need room for a further result, or a copy of B to factor.
+fn general_call<T: Scalar>(
+    random: &mut Rng,
+    (side, op): (Side, Op),
+    grid: &mut Grid,
+    a: &mut Matrix<T>,
+    b: &Matrix<T>,
+) -> Pending {
+    let mut other = Matrix::zeros_with(grid, b.size(), blocks(random.usize(2..7))).unwrap();
+    let _ = dlaf::copy(grid, b, &mut other);
+    match random.u8(..8) {
+        0 => {
+            let pivots = dlaf::lu(grid, a);
+            dlaf::inverse_from_lu(grid, &pivots, a)
+        }
+        1 => {
+            let pivots = dlaf::lu(grid, &mut other);
+            let _ = dlaf::lu_condition(grid, &pivots, &other, 1.0);
+            dlaf::lu_solve(grid, op, &pivots, &other, a)
+        }
+        2 => {
+            let reflectors = dlaf::qr(grid, &mut other);
+            match random.bool() {
+                true => dlaf::apply_q(grid, side, op, &reflectors, &other, a),
+                false => dlaf::form_q(grid, &reflectors, &other, a),
+            }
+        }
+        3 => {
+            let condition = wait_without_looking(&dlaf::solve(grid, op, b, a)).unwrap_or(1.0);
+            dlaf::shift_diagonal(grid, T::constant(condition.atan()), a)
+        }
+        4 => {
+            let _ = dlaf::least_squares(grid, &mut other, b, a);
+            a.pending()
+        }
+        5 => {
+            let (u, vh) = if random.bool() { (Some(&mut *a), None) } else { (None, Some(&mut *a)) };
+            let values =
+                wait_without_looking(&dlaf::svd(grid, &mut other, u, vh)).unwrap_or_default();
+            dlaf::scale_rows(grid, &Vec::from_iter(values.into_iter().map(T::constant)), a)
+        }
+        6 => dlaf::polar(grid, &mut other, Some(a)),
+        _ => dlaf::polar(grid, a, None),
     }
 }
 

@@ -43,6 +43,34 @@ fn number<T: Scalar>(re: f64, im: f64) -> T {
 fn routines<T: Scalar>() -> Vec<Routine<T>> {
     vec![
         |grid, uplo, [a, ..]| done(dlaf::cholesky(grid, uplo, a)),
+        |grid, _, [a, _, c]| {
+            let pivots = dlaf::lu(grid, a);
+            let _ = dlaf::lu_solve(grid, Op::Transpose, &pivots, a, c);
+            done(dlaf::inverse_from_lu(grid, &pivots, a))
+        },
+        |grid, _, [a, _, c]| done(dlaf::solve(grid, Op::None, a, c)),
+        |grid, _, [a, b, c]| {
+            let reflectors = dlaf::qr(grid, c);
+            let _ = dlaf::apply_q(grid, Side::Right, Op::None, &reflectors, c, a);
+            done(dlaf::form_q(grid, &reflectors, c, b))
+        },
+        |grid, _, [a, b, c]| {
+            let mut x = b.part_mut(.., 2..2 + K).unwrap();
+            done(dlaf::least_squares(grid, a, c, &mut x));
+            done(dlaf::copy(grid, b, a))
+        },
+        |grid, _, [a, _, c]| {
+            done(dlaf::polar(grid, c, Some(&mut a.part_mut(1..1 + K, ..K).unwrap())))
+        },
+        // The vectors' signs are open, but their product is not.
+        |grid, _, [a, b, c]| {
+            let (mut u, mut vh) =
+                (a.part_mut(.., 1..1 + K).unwrap(), b.part_mut(2..2 + K, ..K).unwrap());
+            done(dlaf::svd(grid, c, Some(&mut u), Some(&mut vh)));
+            let _ = dlaf::multiply(grid, T::one(), (Op::None, &u), (Op::None, &vh), T::zero(), c);
+            let _ = dlaf::scale(grid, T::zero(), &mut u);
+            done(dlaf::scale(grid, T::zero(), &mut vh))
+        },
         |grid, uplo, [a, b, _]| done(dlaf::gen_to_std(grid, uplo, a, b)),
         |grid, uplo, [a, b, _]| {
             done(dlaf::gen_to_std_with(grid, ProblemType::ABxLambdaX, uplo, a, b))

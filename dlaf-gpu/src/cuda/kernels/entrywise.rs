@@ -68,6 +68,15 @@ pub fn launch(kind: Kind, op: &Routine<Raw>, report: usize) -> Option<Launch> {
         Routine::Coefficients { table: x, y } | Routine::Widen { x, y } => {
             return on(op.name(), (parts(y.rows), parts(y.cols)), &[&fields(x), &fields(y)]);
         }
+        Routine::SwapRows { table, old, new, rows, transposed } => {
+            let blocks = [table, old, new, rows].map(fields);
+            let parameter = [blocks.as_flattened(), &[usize::from(transposed)]];
+            return on(op.name(), (parts(old.rows), parts(old.cols)), &parameter);
+        }
+        Routine::RowDigests { x, left } => {
+            let blocks = x.rows.div_ceil((BLOCK.0 * BLOCK.1) as usize);
+            return on(op.name(), (blocks, 1), &[&fields(x), &[left, report]]);
+        }
         _ => return None,
     };
     let is = |total| a.total == Some(total);

@@ -26,7 +26,7 @@ macro_rules! sources {
 impl Program {
     pub fn source(self) -> &'static str {
         match self {
-            Self::Entrywise => sources!("entrywise.cu", "merge.cu"),
+            Self::Entrywise => sources!("entrywise.cu", "merge.cu", "rows.cu"),
             Self::Panel => sources!("householder.cu", "panel.cu"),
             Self::Chase => sources!("householder.cu", "chase.cu"),
             Self::Sweeps => sources!("tensor.cu", "sweeps.cu"),
@@ -44,6 +44,8 @@ impl Program {
                 "scale_lines",
                 "coefficients",
                 "widen",
+                "swap_rows",
+                "row_digests",
             ],
             Self::Panel => &["geqrt"],
             Self::Chase => &["chase"],

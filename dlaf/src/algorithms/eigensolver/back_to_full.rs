@@ -1,10 +1,11 @@
 //! From the eigenvectors of the band to those of the full matrix.
 
-use super::tuning::sizes;
-use crate::algorithms::reduction_to_band::{Reflectors, Stored, Taus};
+use crate::algorithms::reduction_to_band::{Reflectors, Stored};
+use crate::algorithms::taus::Taus;
+use crate::algorithms::unitary::Unitary;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
-use crate::ops::{BlockReflector, Diagonals, Multiplicand, Next, View, check_finite, check_result};
+use crate::ops::{Diagonals, Multiplicand, View, check_finite, check_result};
 use crate::{Error, Grid, Matrix, Pending, Scalar};
 
 /// `Z := Q·Z` for the Q of a [`reduction_to_band`](crate::reduction_to_band), in 2n² flops for each
@@ -45,22 +46,15 @@ fn start(
     request.start(async move |call| {
         let Some(taus) = taus.value().await else { return };
         check_finite(&call, "Z", &z);
-        apply(&call, &a, &taus, band, &z).await;
+        apply(&call, &a, taus, band, &z).await;
         check_result(&call, &z, Diagonals::ALL);
     })
 }
 
-/// The reflectors are merged into blocks that are wider than the band, and the last acts first.
-pub(super) async fn apply(call: &Call, a: &Multiplicand, taus: &Taus, band: usize, z: &View) {
+/// The reflectors lie below the band, and leave its first rows alone.
+pub(super) async fn apply(call: &Call, a: &Multiplicand, taus: Taus, band: usize, z: &View) {
     call.begin_stage("bt_reduction_to_band");
-    let call = &call.in_modulus().streaming();
-    let (n, width) = (z.rows.len(), sizes(call).reflectors.min(z.fast_block(call)));
-    let count = if z.cols.len() == 0 { 0 } else { n.saturating_sub(band) };
-    for first in (0..count).step_by(width).rev() {
-        call.next_step().await;
-        let (below, k) = (first + band..n, first..count.min(first + width));
-        let (a21, z2) = (a.map(|a| a.part(below.clone(), k.clone())), z.in_rows(below));
-        let q = BlockReflector::from_factored(call, &a21, || taus.diagonal(call, k.clone()), &z2);
-        q.apply(call, &z2, Next::Nothing); // Z2 := Q·Z2
-    }
+    let (n, band) = (z.rows.len(), band.min(z.rows.len()));
+    let q = Unitary { vectors: a.map(|a| a.part(band..n, 0..n - band)), taus };
+    q.apply(call, &z.in_rows(band..n)).await;
 }

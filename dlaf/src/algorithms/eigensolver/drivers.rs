@@ -3,6 +3,7 @@
 //! A driver gives up, on all ranks at once, at the first point after a failure where values would
 //! steer it.
 
+use super::chase::Notes;
 use super::options::{EigenOptions, columns_for};
 use super::pair::{self, Metric};
 use super::spectrum::Eigenvalues;
@@ -53,11 +54,21 @@ pub(super) async fn solve<F: Future>(
 
     let taus = reduction_to_band::reduce(call, a, band).await;
     let noted = z.as_ref().map(|_| chase::room_for_reflectors(call, a, band));
-    let t = chase::reduce(call, &uplo.hermitian(a), band, Scaling::NONE, noted.as_ref()).await?;
+    let t = chase::reduce(
+        call,
+        &uplo.hermitian(a),
+        band,
+        Scaling::NONE,
+        Notes::Hermitian(noted.as_ref()),
+    )
+    .await?;
     let tree =
         tridiagonal::eigenvalues(call, &t, Precision::of(call, grading), z.is_some()).await?;
-    let values =
-        Eigenvalues::new(call, tree.values().map(|value| value / scaling.0 / scaled.0), options)?;
+    let values = Eigenvalues::new(
+        call,
+        tree.values.iter().map(|value| value / scaling.0 / scaled.0),
+        options,
+    )?;
     let Some((z, noted)) = z.zip(noted) else { return Some(values) };
 
     let (wanted, call) = (values.wanted.clone(), &z.at_home(call));
@@ -66,7 +77,7 @@ pub(super) async fn solve<F: Future>(
     with_layout(call, z, layout, |call, z| async move {
         tridiagonal::eigenvectors(&call, tree, wanted, &z).await;
         back_to_band::apply(&call, noted, band, &z).await;
-        back_to_full::apply(&call, &uplo.hermitian(a), &taus.of_triangle(uplo).await, band, &z)
+        back_to_full::apply(&call, &uplo.hermitian(a), taus.of_triangle(uplo).await, band, &z)
             .await;
         reordering.undo(&call, &z).await;
         finish(call, z).await;

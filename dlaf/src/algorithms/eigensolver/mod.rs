@@ -4,16 +4,18 @@
 //!  A, B ──gen-to-std──▶ A ──to band──▶ band ──chase──▶ T ──divide and conquer──▶ λ
 //!   Z ◀──solve with L── Z ◀─back to full─ Z ◀─back to band─ Z ◀──────┘
 //! ```
+//!
+//! The [SVD](super::svd) shares the stages from the band on.
 
-mod back_to_band;
+pub(super) mod back_to_band;
 mod back_to_full;
-mod chase;
+pub(super) mod chase;
 mod drivers;
 mod grading;
 mod options;
 mod pair;
 mod spectrum;
-mod tridiagonal;
+pub(super) mod tridiagonal;
 mod truncation;
 mod tuning;
 mod wavefront;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::options::EigenOptions;
+use crate::Scalar;
 use crate::call::Call;
-use crate::{Error, Scalar};
 
 /// The eigenvalues of a problem. They ascend, and have the same bits on every rank, with or without
 /// eigenvectors.
@@ -70,18 +70,7 @@ impl Eigenvalues {
         values: impl Iterator<Item = f64>,
         options: EigenOptions,
     ) -> Option<Self> {
-        // What exceeds the largest number by no more than a few roundings may well be that number.
-        let scalar = call.scalar();
-        let largest = if scalar.is_single() { f32::MAX.into() } else { f64::MAX };
-        let reined = |value: f64| match value.abs() / largest <= 1.0 + 8.0 * scalar.epsilon() {
-            true => value.clamp(-largest, largest),
-            false => value,
-        };
-        let all: Arc<[f64]> = values.map(|value| scalar.round(reined(value))).collect();
-        if !all.iter().all(|value| value.is_finite()) {
-            call.fail(Error::Overflow);
-            return None;
-        }
+        let all: Arc<[f64]> = call.rounded(values)?.into();
         Some(Self { wanted: options.select(&all), all, dropped: 0, stages: Vec::new() })
     }
 

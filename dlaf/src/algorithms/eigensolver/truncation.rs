@@ -24,7 +24,7 @@ pub(super) async fn generalized(
     check_hermitian(call, "A", a);
     check_hermitian(call, "B", &b);
     call.all_have_succeeded().await?;
-    let (n, room) = (a.rows.len(), |dim| temporary(call, a, dim));
+    let (n, room) = (a.rows.len(), |dim| a.temporary_matrix(call, dim));
     let standard = |matrix: View, options, z| async move {
         matrix.clear_imaginary_diagonal(call);
         let job = Job { uplo: Uplo::Lower, band, options, z };
@@ -63,16 +63,6 @@ pub(super) async fn generalized(
     add_product(call, Complex::ONE, &x, &y.in_cols(0..count).into(), &z).await; // Z = X·Y
     check_result(call, &z, Diagonals::ALL);
     Some(values)
-}
-
-/// On the grid of A, in fast square tiles.
-fn temporary(call: &Call, a: &View, (rows, cols): (usize, usize)) -> View {
-    let (a, block) = (a.t_if(a.transposed), a.fast_block(call));
-    View::temporary(
-        call,
-        a.rows.in_blocks(block).part(0..rows),
-        a.cols.in_blocks(block).part(0..cols),
-    )
 }
 
 /// Those of B's descending eigenvalues that are above the threshold, and above B's rounding errors.

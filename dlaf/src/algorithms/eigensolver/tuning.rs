@@ -19,7 +19,6 @@ pub(super) struct Sizes {
     pub pass_bytes: usize,
     /// How much a row that crosses between ranks there counts, beside a reflector's entry.
     pub halo_cost: f64,
-    pub reflectors: usize,
 }
 
 pub(super) fn sizes(call: &Call) -> Sizes {
@@ -32,7 +31,6 @@ pub(super) fn sizes(call: &Call) -> Sizes {
             sweeps: call.tuning().sweeps,
             pass_bytes: 32 << 20,
             halo_cost: 1.0,
-            reflectors: call.tuning().reflectors,
         },
         fine => Sizes {
             shared_chase: 0,
@@ -42,7 +40,6 @@ pub(super) fn sizes(call: &Call) -> Sizes {
             sweeps: 6,
             pass_bytes: 1000,
             halo_cost: if fine == Grain::FineWithHalos { 0.01 } else { 1.0 },
-            reflectors: 5,
         },
     }
 }

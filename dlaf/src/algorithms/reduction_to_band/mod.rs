@@ -1,13 +1,12 @@
 //! The reduction of a Hermitian matrix to band form: the first stage of the eigensolver.
 
 mod reflectors;
-mod taus;
 
 pub use reflectors::Reflectors;
 pub(super) use reflectors::Stored;
-pub(super) use taus::{ComingTaus, Taus};
 
 use super::in_place::InPlace;
+use super::taus::{ComingTaus, Taus};
 use crate::call::{Call, Request};
 use crate::matrix::{AnyMatrix, Kind, Role};
 use crate::ops::{

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 
-use super::taus::Taus;
+use crate::algorithms::taus::Taus;
 use crate::{Pending, Result, Scalar, Uplo};
 
 /// The Householder reflectors of a [`reduction_to_band`](crate::reduction_to_band), which may

@@ -8,7 +8,7 @@ mod sweeps;
 use std::sync::Arc;
 
 use dlaf_gpu::{Routine, Side, WIDEST};
-use dlaf_kernels::{Band, Blend, Diagonals, Form, Pivots, Source, Survey, Sweeps, Target, Total};
+use dlaf_kernels::{Band, Blend, Diagonals, Divisors, Form, Source, Survey, Sweeps, Target, Total};
 use launch::operand;
 pub(super) use launch::{MOVING, moving};
 use num_complex::Complex;
@@ -114,12 +114,12 @@ impl Backend for Gpu {
         if a.scalar().is_complex() {
             let copy = call.temporary(a.dim());
             call.assign((&a, form.conjugate), &copy, Diagonals::ALL);
-            if form.diagonal == Pivots::Real {
+            if form.diagonal == Divisors::Real {
                 call.clear_imaginary_diagonal(&copy);
             }
             a = copy;
         }
-        let (triangle, unit) = (stored_triangle(&a, form.upper), form.diagonal == Pivots::Unit);
+        let (triangle, unit) = (stored_triangle(&a, form.upper), form.diagonal == Divisors::Unit);
         for x in x {
             let (side, (m, n)) =
                 (if x.is_transposed() { Side::Left } else { Side::Right }, x.dim());
@@ -155,6 +155,25 @@ impl Backend for Gpu {
 
     fn geqrt(&self, call: &Call, a: &Tile, t: &Tile) {
         panel::geqrt(call, a, t);
+    }
+
+    fn swap_rows(&self, call: &Call, table: &Tile, top: Option<&Tile>, rows: &[Tile]) {
+        let [rows] = rows else {
+            assert!(rows.is_empty(), "the tiles of a column lie side by side");
+            return top.into_iter().for_each(|top| call.fill(0.0, top, Diagonals::ALL));
+        };
+        let top = top.cloned().unwrap_or_else(|| rows.clone().rows(0..table.dim().1));
+        let ([old, new], transposed) =
+            ([(); 2].map(|()| call.temporary(top.dim())), rows.is_transposed());
+        call.copy(&top, &old);
+        let (table, rows) = (table.clone(), rows.clone());
+        call.launch(MOVING, Routine::SwapRows { table, old, new: new.clone(), rows, transposed });
+        call.copy(&new, &top);
+    }
+
+    fn row_digests(&self, call: &Call, x: &Tile, left: usize, keep: Judge<Vec<u64>>) {
+        let op = Routine::RowDigests { x: x.clone(), left };
+        call.launch_then(TaskKind::Survey.at(Bulk), op, Box::new(|report| keep(report.digests())));
     }
 
     fn update(&self, call: &Call, update: Update) {

@@ -23,11 +23,13 @@ pub(super) fn update(call: &Call, update: Update) {
 fn at_once(call: &Call, update: Update) {
     let Update { alpha, a, b, c, next, .. } = update;
     let (left, right) = (a.joined(call, false, None), b.joined(call, false, None).t());
+    // With the first column in the place of a first row, it is the transpose that is cut.
+    let is_turned = next == Next::FirstColumn;
+    let (c, left, right) =
+        if is_turned { (c.t(), right.t(), left.t()) } else { (c.clone(), left, right) };
     let (mut rows, all) = (c.diagonal_blocks(), 0..c.rows.len());
     let parts = match (next, rows.next(), rows.next_back()) {
-        (Next::FirstRow | Next::FirstRowAndColumn, Some(first), _) => {
-            [first.clone(), first.end..all.end]
-        }
+        (Next::FirstRow | Next::FirstColumn, Some(first), _) => [first.clone(), first.end..all.end],
         (Next::LastRow, first, last) => {
             let last = last.or(first).unwrap_or(0..0);
             [last.clone(), 0..last.start]

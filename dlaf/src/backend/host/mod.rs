@@ -5,7 +5,8 @@ mod products;
 use std::sync::Arc;
 
 use dlaf_kernels::{
-    self as kernel, Band, Blend, Diagonals, Form, Operand, Source, Survey, Sweeps, Target, Total,
+    self as kernel, Band, Blend, Diagonals, Form, Move, Operand, Source, Survey, Sweeps, Target,
+    Total,
 };
 use num_complex::Complex;
 
@@ -156,6 +157,28 @@ impl Backend for Host {
         });
     }
 
+    fn swap_rows(&self, call: &Call, table: &Tile, top: Option<&Tile>, rows: &[Tile]) {
+        let (first, tiles) = (usize::from(top.is_some()), top.into_iter().chain(rows));
+        let accesses = (table.read(), Vec::from_iter(tiles.map(Tile::write)));
+        // Each move reads and writes a cache line in each column, and the other rows are left alone.
+        let sizes = [table.dim().1, top.unwrap_or_else(|| &rows[0]).dim().1, 1];
+        let work = TaskKind::Swap.at(Critical).product(ScalarType::F64, 0.5, sizes);
+        call.compute(work, accesses, move |(table, tiles), _| {
+            let moves: Vec<_> = table.slice().as_chunks().0.iter().copied().map(Move::from_words).collect();
+            typed!(tiles[0].scalar(), T => {
+                let mut blocks: Vec<_> = tiles.iter_mut().map(|tile| tile.block_mut::<T>()).collect();
+                kernel::swap_rows(&moves, &mut blocks, first);
+            });
+            Ok(())
+        });
+    }
+
+    fn row_digests(&self, call: &Call, x: &Tile, left: usize, keep: Judge<Vec<u64>>) {
+        call.compute(TaskKind::Survey.at(Bulk), x.read(), move |x, kernels| {
+            keep(typed!(x.scalar(), T => kernels.row_digests::<T>(x.block(), left)))
+        });
+    }
+
     fn update(&self, call: &Call, update: Update) {
         products::update(call, update);
     }
@@ -180,7 +203,11 @@ impl Backend for Host {
     fn chase(&self, call: &Call, band: Band, first_and_task: (usize, usize), chunks: &[Tile]) {
         let accesses: Vec<_> = chunks.iter().map(Tile::write).collect();
         let (scalar, sizes) = (call.scalar(), band.sizes_of(first_and_task));
-        let work = TaskKind::Chase.at(Bulk).product(scalar, 6.0, sizes);
+        let work = TaskKind::Chase.at(Bulk).product(
+            scalar,
+            if band.is_hermitian { 6.0 } else { 8.0 },
+            sizes,
+        );
         call.compute(work, accesses, move |chunks, kernels| {
             typed!(scalar, T => {
                 let mut chunks: Vec<_> = chunks.iter_mut().map(|chunk| chunk.slice_mut::<T>()).collect();

@@ -12,6 +12,11 @@ use crate::task::TaskKind;
 use crate::task::Urgency::{self, Bulk, Critical};
 use crate::view::{Multiplicand, Spread, View};
 
+/// How many tasks of a product with a panel's adjoint should be free to run at once.
+const SUMS: usize = 32;
+/// The fewest terms for which it pays to keep a sum apart.
+const TILES_IN_A_SUM: usize = 8;
+
 pub(super) fn update(call: &Call, update: Update) {
     let is_thin = update.c.rows.len().min(update.c.cols.len()) <= kernel::THIN;
     if is_thin && update.part == Extent::Whole {
@@ -181,10 +186,19 @@ pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> Shares {
 
 pub(super) fn add_adjoint_product(call: &Call, v: &Multiplicand, z: &View, sums: &View) {
     let packed = packed_transposes(call, &v.view, true);
+    // The tasks that add to one sum follow each other, so a tall Z has several for each tile column.
+    let (rows, cols) = (z.rows.local().len(), z.cols.local().len());
+    let further = (1..(rows / TILES_IN_A_SUM).min(SUMS / cols)).map(|_| sums.temporary_like(call));
+    let shares: Vec<_> = [sums.clone()].into_iter().chain(further).collect();
+    shares[1..]
+        .iter()
+        .flat_map(View::tiles)
+        .for_each(|(.., sum)| call.fill(0.0, &sum, Diagonals::ALL));
     for (i, j, tile) in z.tiles() {
         let nonzero = v.nonzero.seen_from((i.start, v.view.cols.start)).t();
-        let left = packed[z.rows.slot(i.tile).expect("it is local")].read();
-        let accesses = (left, tile.read(), sums.t().panel_tile(j).t().write());
+        let row = z.rows.slot(i.tile).expect("it is local");
+        let sum = shares[row % shares.len()].t().panel_tile(j).t();
+        let accesses = (packed[row].read(), tile.read(), sum.write());
         let sizes = [i.len(), j.len(), v.view.cols.len()];
         let work = TaskKind::Gemm.at(Bulk).product(call.scalar(), 1.0, sizes);
         call.compute(work, accesses, move |(v, z, sum), kernels| {
@@ -193,5 +207,8 @@ pub(super) fn add_adjoint_product(call: &Call, v: &Multiplicand, z: &View, sums:
                 Ok(kernels.multiply(1.0, v, z, sum.block_mut())?)
             })
         });
+    }
+    for (i, j, term) in shares[1..].iter().flat_map(View::tiles) {
+        call.add(1.0, (&term, false), &sums.tile(i, j));
     }
 }

@@ -49,6 +49,10 @@ impl Writer {
         match *self {}
     }
 
+    pub fn indices(&mut self, _: &mut Draft, _: &str, _: &[i64]) -> io::Result<()> {
+        match *self {}
+    }
+
     pub fn close(&mut self, _: &mut Draft) -> io::Result<()> {
         match *self {}
     }

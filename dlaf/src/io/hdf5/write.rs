@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hdf5_metno::{Dataset, File, FileBuilder};
+use hdf5_metno::{Dataset, File, FileBuilder, H5Type};
 use ndarray::ArrayView3;
 
 use crate::Scalar;
@@ -52,14 +52,33 @@ impl Writer {
         }
     }
 
-    /// An older dataset of that name gives way. A group does not, nor one of this writer's.
     pub fn begin<T: Scalar>(
         &mut self,
         draft: &mut Draft,
         name: &str,
         shape: Shape,
     ) -> io::Result<()> {
-        let (file, (rows, cols)) = (self.open(draft)?, shape.as_matrix());
+        let (rows, cols) = shape.as_matrix();
+        let create = if T::TYPE.is_single() { Self::create::<f32> } else { Self::create::<f64> };
+        self.current = Some((create(self, draft, name, (cols, rows, T::PARTS))?, rows, 0));
+        Ok(())
+    }
+
+    pub fn indices(&mut self, draft: &mut Draft, name: &str, indices: &[i64]) -> io::Result<()> {
+        self.create::<i64>(draft, name, (1, indices.len(), 1))?
+            .write_raw(indices)
+            .map_err(io_error)?;
+        self.flush()
+    }
+
+    /// An older dataset of that name gives way. A group does not, nor one of this writer's.
+    fn create<E: H5Type>(
+        &mut self,
+        draft: &mut Draft,
+        name: &str,
+        shape: (usize, usize, usize),
+    ) -> io::Result<Dataset> {
+        let file = self.open(draft)?;
         let file = self.file.insert(file);
         let failed = |error: hdf5_metno::Error| io::Error::other(format!("{name}: {error}"));
         let mut groups =
@@ -76,15 +95,9 @@ impl Writer {
             }
             file.unlink(name).map_err(failed)?;
         }
-        let dataset = match T::TYPE.is_single() {
-            true => file.new_dataset::<f32>(),
-            false => file.new_dataset::<f64>(),
-        };
-        let dataset = dataset.shape((cols, rows, T::PARTS)).create(name).map_err(failed)?;
+        let dataset = file.new_dataset::<E>().shape(shape).create(name).map_err(failed)?;
         self.written.push(dataset.name());
-        self.flush()?;
-        self.current = Some((dataset, rows, 0));
-        Ok(())
+        self.flush().map(|()| dataset)
     }
 
     pub fn append<T: Scalar>(&mut self, columns: &[T]) -> io::Result<()> {

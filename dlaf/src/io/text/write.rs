@@ -63,8 +63,17 @@ impl Writer {
     }
 
     pub fn begin<T: Scalar>(&mut self, shape: Shape) -> io::Result<()> {
-        let (field, (rows, cols)) =
-            (if T::PARTS == 2 { "complex" } else { "real" }, shape.as_matrix());
+        self.begin_with(if T::PARTS == 2 { "complex" } else { "real" }, shape)
+    }
+
+    pub fn indices(&mut self, indices: &[i64]) -> io::Result<()> {
+        self.begin_with("integer", Shape::Vector(indices.len()))?;
+        let lines: String = indices.iter().map(|index| format!("{index}\n")).collect();
+        self.sink().write_all(lines.as_bytes())
+    }
+
+    fn begin_with(&mut self, field: &str, shape: Shape) -> io::Result<()> {
+        let (rows, cols) = shape.as_matrix();
         self.cols = cols;
         match self.style {
             Style::MatrixMarket => {

@@ -43,7 +43,7 @@ fn start(grid: &mut Grid, noted: &AnyMatrix, band: usize, z: &mut AnyMatrix) -> 
 
 /// Q is the product of the sweeps, so the last acts first. Each rank keeps its columns throughout,
 /// and the reflectors stream past a few sweeps at a time.
-pub(super) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
+pub(in crate::algorithms) async fn apply(call: &Call, noted: View, band: usize, z: &View) {
     call.begin_stage("bt_band_to_tridiag");
     let (order, at_once) = (z.rows.len(), sizes(call).sweeps);
     let (band, all) = (Band::new(order, band, 1).width, order.saturating_sub(1));

@@ -83,7 +83,7 @@ impl Chunks {
                 continue;
             };
             let (band, conjugate, left) = (self.band, a.conjugate, first - columns.start);
-            let to = to.part(band.notes..band.notes + width + 1, left..left + from.dim().1);
+            let to = to.part(band.head()..band.head() + width + 1, left..left + from.dim().1);
             call.write_on_host(TaskKind::Copy.at(Critical), &to, from.read(), move |from, to| {
                 typed!(to.scalar(), T => band.load(factor, Operand::new(from.block::<T>(), conjugate), to.block_mut()));
             });
@@ -107,7 +107,7 @@ impl Chunks {
     }
 
     /// Sends the reflectors that fill their chunks' notes to where they are kept, before later ones come.
-    fn hand_over_notes(&self, call: &Call, front: Wavefront, noted: &View) {
+    fn hand_over_notes(&self, call: &Call, front: Wavefront, (set, noted): (usize, &View)) {
         let band = self.band;
         for group in front.ends_of_runs(band.notes / band.sweeps) {
             let Some(chunk) = self.left_by(front, group) else { continue };
@@ -119,7 +119,12 @@ impl Chunks {
                 && (rank == call.rank() || noted.cols.part(sweeps.clone()).local_len() > 0)
             {
                 let local = rows.start - columns.start..columns.len();
-                let notes = || self.tiles[&chunk].clone().part(0..sweeps.len(), local).t();
+                let notes = || {
+                    self.tiles[&chunk]
+                        .clone()
+                        .part(set * band.notes..set * band.notes + sweeps.len(), local)
+                        .t()
+                };
                 let notes = View::on_rank(call, rank, (rows.clone(), sweeps.clone()), notes);
                 // As they are stored here, so that it is the receiver who transposes them.
                 copy(call, &notes.t(), &noted.part(rows, sweeps).t());
@@ -152,9 +157,11 @@ impl Chunks {
     }
 
     /// Moves on what a wavefront has left behind. The next rank is waiting for the band, so that goes first.
-    pub fn clear_up(&mut self, call: &Call, front: Wavefront, noted: Option<&View>) {
+    pub fn clear_up(&mut self, call: &Call, front: Wavefront, noted: [Option<&View>; 2]) {
         let gone = self.pass_on(call, front);
-        noted.inspect(|noted| self.hand_over_notes(call, front, noted));
+        for (set, noted) in noted.into_iter().enumerate() {
+            noted.inspect(|noted| self.hand_over_notes(call, front, (set, noted)));
+        }
         gone.iter().for_each(|chunk| _ = self.tiles.remove(chunk));
     }
 
@@ -166,7 +173,7 @@ impl Chunks {
             let (share, columns) = (both.share(), self.band.columns_of(chunk));
             let tile = call
                 .on_host()
-                .here(tile.part(self.band.notes..self.band.notes + 2, 0..columns.len()));
+                .here(tile.part(self.band.head()..self.band.head() + 2, 0..columns.len()));
             call.compute(TaskKind::Copy.at(Critical), tile.read(), move |tile, _| {
                 let entry = |below: usize, j: usize| {
                     typed!(tile.scalar(), T => tile.block::<T>()[(below, j)].to_complex().re)

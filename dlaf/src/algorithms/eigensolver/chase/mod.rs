@@ -121,7 +121,8 @@ fn start(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, band: usize) -> (Source, An
     let pending = request.start(async move |call| {
         check_band(&call, "A", &a, band);
         let scaling = Scaling::for_squares(&call, &a, Entries::hermitian_band(band)).await?;
-        let t = reduce(&call, &uplo.hermitian(&a), band, scaling, Some(&view)).await?;
+        let t = reduce(&call, &uplo.hermitian(&a), band, scaling, Notes::Hermitian(Some(&view)))
+            .await?;
         if !t.fits(call.scalar()) {
             call.fail(Error::Overflow);
         }
@@ -136,7 +137,7 @@ fn reflector_axes(scalar: ScalarType, rows: Axis, cols: Axis) -> (Axis, Axis) {
 }
 
 /// Only the tiles of its lower triangle will take memory, and only reflectors are read from it.
-pub(super) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
+pub(in crate::algorithms) fn room_for_reflectors(call: &Call, a: &View, width: usize) -> View {
     let (call, ..) = chaser(call, a.rows.len(), width);
     let (rows, cols) =
         (a.rows.in_blocks(a.fast_block(&call)), a.cols.in_blocks(call.tuning().sweeps));
@@ -159,16 +160,34 @@ fn chaser(call: &Call, order: usize, width: usize) -> (Call, Band, usize) {
     on(call.clone()).or_else(|| on(call.on_host())).expect("the host takes any band")
 }
 
+/// What a band is the lower triangle of, and where the reflectors go if they are wanted.
+#[derive(Clone, Copy)]
+pub(in crate::algorithms) enum Notes<'v> {
+    /// `A = Q·T·Qᴴ` for a tridiagonal T.
+    Hermitian(Option<&'v View>),
+    /// A is zero above its diagonal, and `A = Q₀·B·Q₁ᵀ` for a lower bidiagonal B. Only the host chases such a band.
+    General([Option<&'v View>; 2]),
+}
+
 /// Reduces the band of a lower triangle, with its entries scaled meanwhile.
-pub(super) async fn reduce(
+pub(in crate::algorithms) async fn reduce(
     call: &Call,
     a: &Multiplicand,
     width: usize,
     scaling: Scaling,
-    noted: Option<&View>,
+    notes: Notes<'_>,
 ) -> Option<TwoDiagonals> {
-    call.begin_stage("band_to_tridiag");
-    let (ref call, band, ranks) = chaser(call, a.view.rows.len(), width);
+    let ((ref call, band, ranks), noted) = match notes {
+        Notes::Hermitian(noted) => {
+            call.begin_stage("band_to_tridiag");
+            (chaser(call, a.view.rows.len(), width), [noted, None])
+        }
+        Notes::General(noted) => {
+            call.begin_stage("band_to_bidiag");
+            let (host, band, ranks) = chaser(&call.on_host(), a.view.rows.len(), width);
+            ((host, band.general(), ranks), noted)
+        }
+    };
     let mut chunks = Chunks::new(call, band, ranks);
     for chunk in 0..band.chunks() {
         call.next_step().await;

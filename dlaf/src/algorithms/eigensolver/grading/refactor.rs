@@ -3,7 +3,6 @@
 //! Factoring the reordered B would be cheaper. But a caller who gives the factor has no B, and a B
 //! that is barely definite may factor in one order and not in another.
 
-use crate::algorithms::eigensolver::tuning::sizes;
 use crate::call::Call;
 use crate::ops::{BlockReflector, Diagonals, Next, View};
 
@@ -18,7 +17,7 @@ pub(super) async fn pivots(call: &Call, l: &View) -> Option<Vec<f64>> {
 /// Leaves in the lower triangle of M an L with a real diagonal and `L·Lᴴ = M·Mᴴ`, in 4n³/3 flops.
 /// It is the Rᵀ of `Mᵀ = Q·R`, so each row of M is changed by only ε times its own length.
 pub(super) async fn make_lower_triangular(call: &Call, m: &View) {
-    let (a, n, width) = (m.t(), m.rows.len(), sizes(call).reflectors.min(PANEL));
+    let (a, n, width) = (m.t(), m.rows.len(), call.by_grain(PANEL, 5));
     for first in (0..n).step_by(width) {
         call.next_step().await;
         let k = first..n.min(first + width);

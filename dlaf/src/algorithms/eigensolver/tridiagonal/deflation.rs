@@ -21,8 +21,8 @@ const LEAST_SCALE: f64 = 1e-290;
 /// What deflation may neglect: `epsilon` times the norm, or in a graded matrix times the
 /// eigenvalues that are touched.
 #[derive(Clone, Copy)]
-pub(in crate::algorithms::eigensolver) struct Precision {
-    epsilon: f64,
+pub(in crate::algorithms) struct Precision {
+    pub(super) epsilon: f64,
     pub grading: Grading,
 }
 
@@ -144,7 +144,7 @@ impl Deflation {
 
         let mut ascending: Vec<_> = (0..inputs.len()).collect();
         ascending.sort_by(|&a, &b| inputs[a].value.total_cmp(&inputs[b].value));
-        let (mut merge, mut chain_start) = (Self { range, unit, ..Self::default() }, 0);
+        let mut merge = Self { range, unit, ..Self::default() };
         for input in ascending {
             let (Pair { value, ends }, z) = (inputs[input], z(input));
             let ends = if input < split { [ends[0], 0.0] } else { [0.0, ends[1]] };
@@ -152,14 +152,8 @@ impl Deflation {
             let tolerance = tolerances(value.abs().min(before.abs()))[1];
             if rho * z.abs() <= tolerances(value)[0] {
                 merge.deflated.push((Pair { value, ends }, Column::Kept(input)));
-            } else {
-                if !merge.extend_chain(chain_start, (Pair { value, ends }, z), tolerance) {
-                    chain_start = merge.links.len();
-                    merge.poles.push(value);
-                    merge.lengths.push(z.abs());
-                    (0..2).for_each(|end| merge.ends[end].push(ends[end] * z.signum()));
-                }
-                merge.links.push(Link { input, pole: merge.poles.len() - 1, z });
+            } else if !merge.extend_chain(input, (Pair { value, ends }, z), tolerance) {
+                merge.start_chain(input, (Pair { value, ends }, z));
             }
         }
         merge.poles.iter_mut().for_each(|pole| *pole /= unit);
@@ -167,13 +161,16 @@ impl Deflation {
         merge
     }
 
+    /// Gives an input a pole of its own.
+    pub fn start_chain(&mut self, input: usize, (Pair { value, ends }, z): (Pair, f64)) {
+        self.links.push(Link { input, pole: self.poles.len(), z });
+        self.poles.push(value);
+        self.lengths.push(z.abs());
+        (0..2).for_each(|end| self.ends[end].push(ends[end] * z.signum()));
+    }
+
     /// Rotates an input into the last chain, if what that leaves off the diagonal is negligible.
-    fn extend_chain(
-        &mut self,
-        chain_start: usize,
-        (input, z): (Pair, f64),
-        tolerance: f64,
-    ) -> bool {
+    pub fn extend_chain(&mut self, index: usize, (input, z): (Pair, f64), tolerance: f64) -> bool {
         let Some(pole) = self.poles.len().checked_sub(1) else { return false };
         let (before, gap) = (self.lengths[pole], input.value - self.poles[pole]);
         let length = (before * before + z * z).sqrt();
@@ -187,13 +184,14 @@ impl Deflation {
             cosine * chain - sine * input
         });
         let column = Column::Rotated {
-            links: chain_start..self.links.len(),
+            links: self.links.partition_point(|link| link.pole < pole)..self.links.len(),
             shared: cosine / before,
             own: -sine,
         };
         self.deflated.push((Pair { value: self.poles[pole] + gap * sine * sine, ends }, column));
         self.poles[pole] = (self.poles[pole] + gap * cosine * cosine).min(input.value);
         self.lengths[pole] = length;
+        self.links.push(Link { input: index, pole, z });
         true
     }
 }

@@ -6,7 +6,7 @@ use crate::algorithms::eigensolver::grading::{Grading, share_of_row};
 use crate::{Error, Result, ScalarType};
 
 #[derive(Clone)]
-pub(in crate::algorithms::eigensolver) struct TwoDiagonals {
+pub(in crate::algorithms) struct TwoDiagonals {
     pub diagonal: Arc<[f64]>,
     pub off_diagonal: Arc<[f64]>,
 }

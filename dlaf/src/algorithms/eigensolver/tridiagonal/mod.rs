@@ -8,10 +8,14 @@
 //!    rank ends with all the eigenvalues, and O(n) numbers per level that describe the vectors.
 //! 2. [`vectors`] multiplies these out. Its whole schedule is known by then, and so is which vectors
 //!    are wanted. No rank stores or sends a merge's own vectors: each makes the tiles that it needs.
+//!
+//! [`bidiagonal`] takes the place of the first half in the SVD.
 
 mod assumed;
+mod bidiagonal;
 mod deflation;
 mod diagonals;
+mod merges;
 mod proxies;
 mod values;
 mod vectors;
@@ -19,11 +23,13 @@ mod vectors;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub(in crate::algorithms) use bidiagonal::singular_values;
 pub(super) use deflation::Precision;
-pub(super) use diagonals::TwoDiagonals;
+pub(in crate::algorithms) use diagonals::TwoDiagonals;
 use dlaf_node::digest;
+pub(in crate::algorithms) use merges::Tree;
 pub(super) use values::eigenvalues;
-pub(super) use vectors::eigenvectors;
+pub(in crate::algorithms) use vectors::eigenvectors;
 
 use super::options::{EigenOptions, columns_for};
 use super::spectrum::{Eigenvalues, Spectrum};
@@ -166,7 +172,7 @@ async fn solve(
     z: Option<View>,
 ) -> Option<Eigenvalues> {
     let tree = eigenvalues(call, t, Precision::of(call, t.grading()), z.is_some()).await?;
-    let values = Eigenvalues::new(call, tree.values(), options)?;
+    let values = Eigenvalues::new(call, tree.values.iter().copied(), options)?;
     if let Some(z) = z {
         let z = columns_for(call, &z, values.wanted.len())?;
         eigenvectors(call, tree, values.wanted.clone(), &z).await;

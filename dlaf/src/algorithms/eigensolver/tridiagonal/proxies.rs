@@ -43,26 +43,27 @@ impl Proxies {
         let (low, high) =
             hull(panel.iter().map(|x| x.pole).filter(|pole| pole.is_finite())).into_inner();
         let (middle, radius) = (low.midpoint(high), (high - low) / 2.0);
-        (panel.len() >= 2 * count && radius > (LEAST_RELATIVE_WIDTH * middle.abs()).max(1e-100))
-            .then(|| {
-                let angle = |k| std::f64::consts::PI * (f64::from(k) + 0.5) / count as f64;
-                let proxy = |k| Source {
-                    numerator: 1.0,
-                    pole: middle + radius * angle(k).cos(),
-                    place: f64::NAN,
-                    z: 0.0,
-                };
-                let places = |kept| {
-                    hull(panel.iter().map(|x| x.place).filter(|&place| (place < 0.0) == kept))
-                };
-                let (sources, margin) = ((0..count as u32).map(proxy).collect(), MARGIN * radius);
-                Self {
-                    sources,
-                    radius,
-                    vicinity: low - margin..=high + margin,
-                    places: [true, false].map(places),
-                }
-            })
+        (panel.len() >= 2 * count
+            && !panel.iter().any(Source::is_constant)
+            && radius > (LEAST_RELATIVE_WIDTH * middle.abs()).max(1e-100))
+        .then(|| {
+            let angle = |k| std::f64::consts::PI * (f64::from(k) + 0.5) / count as f64;
+            let proxy = |k| Source {
+                numerator: 1.0,
+                pole: middle + radius * angle(k).cos(),
+                place: f64::NAN,
+                z: 0.0,
+            };
+            let places =
+                |kept| hull(panel.iter().map(|x| x.place).filter(|&place| (place < 0.0) == kept));
+            let (sources, margin) = ((0..count as u32).map(proxy).collect(), MARGIN * radius);
+            Self {
+                sources,
+                radius,
+                vicinity: low - margin..=high + margin,
+                places: [true, false].map(places),
+            }
+        })
     }
 
     /// Some of the targets, before and after which the proxies can stand for the panel.

@@ -13,8 +13,8 @@ use dlaf_kernels::{Root, Source, Target, block_in};
 use ndarray::Zip;
 
 use super::deflation::Column;
+use super::merges::{Merge, Tree, kept};
 use super::proxies::Proxies;
-use super::values::{Merge, Tree};
 use crate::Scalar;
 use crate::call::Call;
 use crate::matrix::{Axis, Holder, Span, Tile};
@@ -27,7 +27,7 @@ use crate::task::Urgency::{Bulk, Critical};
 const FEW: usize = 8;
 
 /// Writes the `wanted` eigenvectors into `z`.
-pub(in crate::algorithms::eigensolver) async fn eigenvectors(
+pub(in crate::algorithms) async fn eigenvectors(
     call: &Call,
     tree: Tree,
     wanted: Range<usize>,
@@ -157,7 +157,7 @@ impl Plan {
             Arc::new(TileColumn { span, places, dense, terms })
         };
         let tiles = result.cols.local().map(tile).collect();
-        Self { first: merge.deflation.range.start, sources: sources(&merge), tiles, all_dense }
+        Self { first: merge.deflation.range.start, sources: merge.sources, tiles, all_dense }
     }
 
     /// Makes the rows of the result that one half has.
@@ -323,24 +323,6 @@ impl Factor {
     }
 }
 
-/// The inputs of a merge. Those of the chains have the places of their links, and the others have
-/// negative ones.
-fn sources(Merge { deflation, z, columns, .. }: &Merge) -> Vec<Source> {
-    let kept =
-        |input| Source { numerator: 0.0, pole: f64::INFINITY, place: place_of_kept(input), z: 0.0 };
-    let mut sources: Vec<_> = (0..columns.len()).map(kept).collect();
-    for (place, link) in deflation.links.iter().enumerate() {
-        let numerator = link.z / deflation.lengths[link.pole] * z[link.pole];
-        sources[link.input] =
-            Source { numerator, pole: deflation.poles[link.pole], place: place as f64, z: link.z };
-    }
-    sources
-}
-
-fn place_of_kept(input: usize) -> f64 {
-    -1.0 - input as f64
-}
-
 fn target(merge: &Merge, column: usize) -> Target {
     match merge.columns[column] {
         Column::Root(j) => {
@@ -348,7 +330,7 @@ fn target(merge: &Merge, column: usize) -> Target {
             Target::Root { pole, offset, scale: merge.scales[j] }
         }
         Column::Kept(input) => {
-            let place = place_of_kept(input);
+            let place = kept(input).place;
             Target::Deflated { first: place, last: place, shared: 0.0, own: 1.0 }
         }
         Column::Rotated { ref links, shared, own } => {

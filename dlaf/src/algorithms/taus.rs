@@ -15,17 +15,17 @@ use crate::task::Urgency::Critical;
 use crate::{Scalar, Uplo};
 
 /// Those of each panel, by its first column, as the tasks find them.
-pub(in crate::algorithms) struct ComingTaus(Tally<BTreeMap<usize, Vec<Complex<f64>>>>);
+pub(super) struct ComingTaus(Tally<BTreeMap<usize, Vec<Complex<f64>>>>);
 
 #[derive(Clone)]
-pub(in crate::algorithms) struct Taus(pub(super) Arc<[Complex<f64>]>);
+pub(super) struct Taus(pub Arc<[Complex<f64>]>);
 
 impl ComingTaus {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         Self(Tally::new(BTreeMap::new()))
     }
 
-    pub(super) fn keep(&self, call: &Call, first: usize, q: &BlockReflector) {
+    pub fn keep(&self, call: &Call, first: usize, q: &BlockReflector) {
         let (share, t) = (self.0.share(), call.on_host().here(q.t_tile()));
         call.compute(TaskKind::Copy.at(Critical), t.read(), move |t, _| {
             let taus = typed!(t.scalar(), T => t.block::<T>().diag().iter().map(|tau| tau.to_complex()).collect());
@@ -34,15 +34,22 @@ impl ComingTaus {
         });
     }
 
-    /// For the upper triangle, it is the conjugate of A that has been reduced. If the call has failed
-    /// there are none, and no task will ask for them.
+    /// If the call has failed there are none, and no task will ask for them.
+    pub async fn all(self) -> Taus {
+        Taus(self.0.result().await.unwrap_or_default().into_values().flatten().collect())
+    }
+
+    /// For the upper triangle, it is the conjugate of A that has been reduced.
     pub async fn of_triangle(self, uplo: Uplo) -> Taus {
-        let all = self.0.result().await.unwrap_or_default().into_values().flatten();
-        Taus(all.map(|tau| if uplo == Uplo::Upper { tau.conj() } else { tau }).collect())
+        self.all().await.conjugate_if(uplo == Uplo::Upper)
     }
 }
 
 impl Taus {
+    pub fn conjugate_if(self, conjugate: bool) -> Self {
+        if conjugate { Self(self.0.iter().map(Complex::conj).collect()) } else { self }
+    }
+
     /// `diag(τ)` of some reflectors, on the call's device.
     pub fn diagonal(&self, call: &Call, reflectors: Range<usize>) -> Tile {
         let (taus, host) = (Arc::clone(&self.0), call.on_host());
