@@ -32,9 +32,9 @@ def kernels(programs: Path) -> tuple[dict[str, float], float]:
     work: Counter[str] = Counter()
     time: Counter[str] = Counter()
     with tempfile.NamedTemporaryFile(suffix=".json") as trace:
-        for order in (3000, 5000):
+        for name, order in [("gen_eigensolver", 3000), ("gen_eigensolver", 5000), ("lu", 8192)]:
             options = f"--matrix-size {order} --trace {trace.name}"
-            run(0, programs / "miniapp_gen_eigensolver", options)
+            run(0, programs / f"miniapp_{name}", options)
             for event in json.loads(Path(trace.name).read_bytes()):
                 if event.get("cat") == "task":
                     kind = event["name"] if event["args"]["flops"] else ""

@@ -55,7 +55,7 @@ pub(crate) const HOST: Tuning = Tuning {
             128
         }
     },
-    piece: 64 << 10,
+    piece: 128 << 10,
     one_stage: 512,
     shared_chase: 7000,
     chase_columns: 512,

@@ -182,11 +182,13 @@ pub(crate) struct Panels {
     pub(super) panels: Vec<Multiplicand>,
     /// What a back end has made of each of this rank's tile rows, for the next product.
     pub(super) packed: Vec<Option<Tile>>,
+    /// Whether there may be one.
+    pub is_reused: bool,
 }
 
 impl Panels {
     pub fn new(panels: Vec<Multiplicand>) -> Self {
-        Self { packed: vec![None; panels[0].view.rows.local().len()], panels }
+        Self { packed: vec![None; panels[0].view.rows.local().len()], panels, is_reused: false }
     }
 
     pub fn depth(&self) -> usize {

@@ -13,6 +13,7 @@
 //! multiplied by the Qᵢ, are those that LAPACK would have made. Only squares of the panel's width are sent.
 //! A rank that has very many rows takes them in pieces in the same way, which its workers share.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use dlaf_kernels::Diagonals;
@@ -38,7 +39,7 @@ pub(super) fn factor_panel(call: &Call, a: &View, piece: usize) -> (View, View) 
     } else {
         a.copied_to(call, a.rows, in_column(width))
     };
-    let factored = View::temporary(call, a.rows, in_column(width));
+    let mut factored = View::temporary(call, a.rows, in_column(width));
     let t = View::temporary(call, at_root(order), in_column(order));
 
     let top = if a.rows.line.len == 1 && height / 2 < piece { height } else { order };
@@ -47,10 +48,36 @@ pub(super) fn factor_panel(call: &Call, a: &View, piece: usize) -> (View, View) 
         let tree = RankTree::from((a.rows.line, root)).with_fan_out(call.by_grain(FAN_OUT, 2));
         let node =
             Node { call, tree, tail: tail.rows, width, top: head.only_tile().zip(t.only_tile()) };
-        node.factor(&tail, &factored.in_rows(top..height), piece);
+        factored = with_vectors(call, factored, top, node.factor(&tail, piece));
     }
     copy(call, &head, &factored.in_rows(0..top));
     (factored, t)
+}
+
+/// This rank's part of some rows, with their range.
+type Block = (Range<usize>, Tile);
+
+/// Puts blocks of vectors into a panel, below its `top` rows. Of several, it takes whole tiles as they lie.
+fn with_vectors(call: &Call, panel: View, top: usize, blocks: Vec<Block>) -> View {
+    let tail = panel.in_rows(top..panel.rows.len());
+    if let [(rows, block)] = &blocks[..] {
+        tail.in_rows(rows.clone()).copy_from(call, block);
+        return panel;
+    }
+    let mut parts = BTreeMap::new();
+    for (range, block) in blocks {
+        let rows = tail.rows.part(range);
+        for span in rows.local() {
+            let part = block.clone().rows(rows.local_range(span));
+            match span == panel.rows.span(span.tile) {
+                true => _ = parts.insert(span.tile, part),
+                false => call.copy(&part, &tail.panel_tile(span)),
+            }
+        }
+    }
+    View::from_tiles(panel.rows, panel.cols, |i, j| {
+        parts.remove(&i.tile).or_else(|| panel.get(i, j))
+    })
 }
 
 /// One rank's part in the tree.
@@ -65,16 +92,13 @@ struct Node<'c> {
 }
 
 impl Node<'_> {
-    /// Gives `vectors` those of this rank's `rows`.
-    fn factor(&self, rows: &View, vectors: &View, piece: usize) {
+    /// The vectors of this rank's `rows`.
+    fn factor(&self, rows: &View, piece: usize) -> Vec<Block> {
         let (call, len) = (self.call, self.tail.local_len());
         let is_alone = self.tree.children().next().is_none();
         if is_alone && len / 2 < piece || len <= self.width {
-            return self.with_subtrees(
-                len,
-                |own| rows.copy_into(call, false, own),
-                |own| vectors.copy_from(call, own),
-            );
+            let vectors = self.with_subtrees(len, |own| rows.copy_into(call, false, own));
+            return Vec::from_iter(vectors.map(|vectors| (0..self.tail.len(), vectors)));
         }
         // This rank factors its own rows while its children do theirs.
         let (mut pieces, mut end) = (Vec::new(), 0);
@@ -87,20 +111,16 @@ impl Node<'_> {
             end += reduced.r.dim().0;
             pieces.push((range, start..end, reduced));
         }
-        let each = |stack: &Tile, visit: &dyn Fn(&Tile, &Tile)| {
+        let found = self.with_subtrees(end, |stack| {
             pieces.iter().for_each(|(_, place, reduced)| {
-                visit(&reduced.r, &stack.clone().rows(place.clone()))
+                call.copy(&reduced.r, &stack.clone().rows(place.clone()))
             });
+        });
+        let found = found.expect("it has rows");
+        let vectors = |(range, place, reduced): (_, _, Reduced)| {
+            (range, reduced.vectors(call, found.clone().rows(place)))
         };
-        self.with_subtrees(
-            end,
-            |stack| each(stack, &|r, place| call.copy(r, place)),
-            |stack| each(stack, &|r, place| call.copy(place, r)),
-        );
-        for (range, _, reduced) in pieces {
-            let found = reduced.r.clone();
-            vectors.in_rows(range).copy_from(call, &reduced.vectors(call, found));
-        }
+        pieces.into_iter().map(vectors).collect()
     }
 
     /// Ranges of the rows below the top square, of which this rank has about so many in each.
@@ -112,7 +132,7 @@ impl Node<'_> {
     }
 
     /// Finds the vectors of so many rows of its own, and those of the R that its children send.
-    fn with_subtrees(&self, len: usize, give: impl FnOnce(&Tile), take: impl FnOnce(&Tile)) {
+    fn with_subtrees(&self, len: usize, give: impl FnOnce(&Tile)) -> Option<Tile> {
         let (call, width) = (self.call, self.width);
         let top = self.top.as_ref().map_or(0, |(square, _)| square.dim().0);
         let (own, mut end, mut children) = (top..top + len, top + len, Vec::new());
@@ -123,7 +143,8 @@ impl Node<'_> {
             end += len;
         }
         if end == top {
-            return self.top.iter().for_each(|(all, t)| call.backend().geqrt(call, all, t));
+            self.top.iter().for_each(|(all, t)| call.backend().geqrt(call, all, t));
+            return None;
         }
         let stack = call.temporary((end, width));
         (len > 0).then(|| give(&stack.clone().rows(own.clone())));
@@ -150,7 +171,7 @@ impl Node<'_> {
         for (child, rows) in children {
             call.send(&vectors.clone().rows(rows), [child]);
         }
-        (len > 0).then(|| take(&vectors.rows(own)));
+        (len > 0).then(|| vectors.rows(own))
     }
 }
 

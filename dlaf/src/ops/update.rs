@@ -32,7 +32,7 @@ pub(crate) fn gemm(
     next: Next,
 ) {
     let (alpha, a) = with_real_factor(call, alpha.into(), a.into());
-    Prepared::new(a).gemm(call, alpha, &b.into(), c, next);
+    Prepared(Panels::new(vec![a])).gemm(call, alpha, &b.into(), c, next);
 }
 
 /// The same `alpha·A` as the back ends take it.
@@ -50,7 +50,9 @@ pub(crate) struct Prepared(Panels);
 
 impl Prepared {
     pub fn new(a: Multiplicand) -> Self {
-        Self(Panels::new(vec![a]))
+        let mut panels = Panels::new(vec![a]);
+        panels.is_reused = true;
+        Self(panels)
     }
 
     /// As [`gemm`]. All its C are parts of one view.

@@ -201,7 +201,7 @@ impl View {
         self.rows.part(0..order).overlay(self.cols.part(0..order)).flat_map(move |(span, _)| {
             let (Range { start, end }, count) =
                 (span.counted_from(origin), span.len().div_ceil(most));
-            let width = span.len().div_ceil(count);
+            let width = span.len().div_ceil(count).next_multiple_of(8).min(most);
             (start..end).step_by(width).map(move |first| first..end.min(first + width))
         })
     }

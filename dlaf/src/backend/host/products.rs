@@ -19,11 +19,17 @@ const TILES_IN_A_SUM: usize = 8;
 
 pub(super) fn update(call: &Call, update: Update) {
     let is_thin = update.c.rows.len().min(update.c.cols.len()) <= kernel::THIN;
+    let is_thin = is_thin || is_one_tall_column(update.c) && !update.a.is_reused;
     if is_thin && update.part == Extent::Whole {
         update_thin(call, update)
     } else {
         update_packed(call, update)
     }
+}
+
+/// Each tile of a panel beside it is used once, so a packed copy of them all would only leave the cache.
+fn is_one_tall_column(c: &View) -> bool {
+    c.cols.local().len() == 1 && c.rows.local().len() >= 2 * TILES_IN_A_SUM
 }
 
 /// Each entry of the large factor is used so few times that packing it would not pay.
@@ -185,7 +191,7 @@ pub(super) fn hemm(call: &Call, a: &View, v: &Spread) -> Shares {
 }
 
 pub(super) fn add_adjoint_product(call: &Call, v: &Multiplicand, z: &View, sums: &View) {
-    let packed = packed_transposes(call, &v.view, true);
+    let packed = (!is_one_tall_column(z)).then(|| packed_transposes(call, &v.view, true));
     // The tasks that add to one sum follow each other, so a tall Z has several for each tile column.
     let (rows, cols) = (z.rows.local().len(), z.cols.local().len());
     let further = (1..(rows / TILES_IN_A_SUM).min(SUMS / cols)).map(|_| sums.temporary_like(call));
@@ -198,6 +204,10 @@ pub(super) fn add_adjoint_product(call: &Call, v: &Multiplicand, z: &View, sums:
         let nonzero = v.nonzero.seen_from((i.start, v.view.cols.start)).t();
         let row = z.rows.slot(i.tile).expect("it is local");
         let sum = shares[row % shares.len()].t().panel_tile(j).t();
+        let Some(packed) = &packed else {
+            call.gemm(Bulk, (1.0, (&v.view.panel_tile(i).t(), true), (&tile, false)), (1.0, &sum));
+            continue;
+        };
         let accesses = (packed[row].read(), tile.read(), sum.write());
         let sizes = [i.len(), j.len(), v.view.cols.len()];
         let work = TaskKind::Gemm.at(Bulk).product(call.scalar(), 1.0, sizes);
