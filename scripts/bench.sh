@@ -57,6 +57,7 @@ best() {
 
 large() {
   race eigensolver generalized cholesky gen-to-std band --rounds 3
+  race lu qr tall-qr svd --rounds 3
   race eigensolver cholesky gen-to-std --types z --rounds 3
   race eigensolver --types s --order 4096 --rounds 3
 }
