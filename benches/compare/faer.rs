@@ -17,5 +17,5 @@ pub fn cholesky(n: usize, threads: usize) -> Sample {
         cholesky_in_place(a, Default::default(), par, stack, Default::default())
             .expect("it is positive definite");
     });
-    Sample::of(seconds, (0..n).map(|j| a[(j, j)]))
+    Sample::of(crate::Routine::Cholesky, seconds, (0..n).map(|j| a[(j, j)]))
 }

@@ -5,12 +5,14 @@ use std::ops::Range;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 use num_traits::{Float, Zero};
 
-use super::solve::{divide, has_safe_reciprocal};
+use super::solve::{divide, has_safe_reciprocal, larger_part};
 use super::{Divisors, Form, Kernels, Operand};
 use crate::{Result, Scalar};
 
 /// So many columns are factored one by one, while they are in cache.
 const NARROW: usize = 8;
+/// The multipliers of a tournament are hardly ever above a fraction of this.
+const LARGE: f64 = 16.0;
 const LANES: usize = 16;
 
 impl Kernels {
@@ -20,6 +22,40 @@ impl Kernels {
         let mut pivots = Vec::new();
         self.factor_columns(a, height, 0..height.min(a.len() / height), &mut pivots)?;
         Ok(pivots)
+    }
+
+    /// `X := X·U⁻¹` for the column-major rows below pivots that were chosen without seeing them.
+    ///
+    /// Where the panel is singular, a pivot may be far below the rounding errors in those rows. A large multiplier
+    /// for it would spoil the rest of the matrix, and leaving that out is the smaller error.
+    pub fn multipliers<T: Scalar>(&self, u: ArrayView2<T>, mut x: ArrayViewMut2<T>) -> Result<()> {
+        let (n, size) = (u.nrows(), |entry: &T| larger_part(entry.to_complex()));
+        let rounding = |j| {
+            4.0 * T::Real::epsilon().into()
+                * u.slice(s![..j, j]).iter().map(size).fold(0.0, f64::max)
+        };
+        let is_negligible: Vec<_> = (0..n).map(|j| size(&u[(j, j)]) <= rounding(j)).collect();
+        if !is_negligible.contains(&true) {
+            let (form, len) =
+                (Form { diagonal: Divisors::Whole, ..Form::FACTOR }, self.triangle_size::<T>(n));
+            let mut packed = self.scratch::<T>(len)?;
+            self.pack_triangle(u.t(), form, packed.slice(len))?;
+            return self.trsm(packed.slice(len), form, x);
+        }
+        for (j, is_negligible) in is_negligible.into_iter().enumerate() {
+            let (solved, mut column) = x.multi_slice_mut((s![.., ..j], s![.., j..=j]));
+            let above = Operand::new(u.slice(s![..j, j..=j]), false);
+            self.gemm_thin(-1.0, Operand::new(solved.view(), false), above, column.view_mut())?;
+            column.mapv_inplace(|entry| match divide(entry, u[(j, j)]) {
+                multiplier
+                    if !is_negligible || multiplier.finite() && size(&multiplier) <= LARGE =>
+                {
+                    multiplier
+                }
+                _ => T::zero(),
+            });
+        }
+        Ok(())
     }
 
     fn factor_columns<T: Scalar>(

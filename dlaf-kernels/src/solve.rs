@@ -156,7 +156,7 @@ impl Kernels {
     }
 }
 
-fn larger_part(value: Complex<f64>) -> f64 {
+pub(super) fn larger_part(value: Complex<f64>) -> f64 {
     value.re.abs().max(value.im.abs())
 }
 

@@ -29,7 +29,7 @@ pub enum Error {
     #[error("unstable: the entries of the LU factors have grown by a factor of {growth:.1e}")]
     #[non_exhaustive]
     Unstable {
-        /// The largest entry of U over that of A.
+        /// The largest entry of U over that of A, times that of L.
         growth: f64,
     },
     /// An entry that the call reads is NaN or infinite.

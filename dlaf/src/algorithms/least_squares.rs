@@ -77,8 +77,8 @@ async fn fit(call: &Call, a: &View, b: &View, x: &View) -> Option<usize> {
     let c = a.temporary_matrix(call, (m.max(n), b.cols.len()));
     c.fill(call, 0.0, Diagonals::ALL);
     redistribute(call, Blend::COPY, b, &c.in_rows(0..m)).await;
-    let of_a = Scaling::of_input(call, "A", a).await?;
-    let of_b = Scaling::of_input(call, "B", &c).await?;
+    let of_a = Scaling::of_input(call, "A", a, Scaling::for_squares_of).await?;
+    let of_b = Scaling::of_input(call, "B", &c, Scaling::for_sums_of).await?;
 
     let q = qr::factor(call, &a.t_if(is_wide)).await;
     let (r, top) =

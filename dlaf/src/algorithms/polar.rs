@@ -45,7 +45,8 @@ fn start(grid: &mut Grid, a: &mut AnyMatrix, h: Option<&mut AnyMatrix>) -> Pendi
 }
 
 async fn split(call: &Call, a: &View, h: Option<View>) -> Option<()> {
-    let ((m, n), Scaling(scale)) = (a.dim(), Scaling::of_input(call, "A", a).await?);
+    let ((m, n), Scaling(scale)) =
+        (a.dim(), Scaling::of_input(call, "A", a, Scaling::for_squares_of).await?);
     let [u, w] = [m, n].map(|rows| a.temporary_matrix(call, (rows, m.min(n))));
     let values = decompose(call, a, [Some(u.clone()), Some(w.clone())]).await?; // A = U·Σ·Wᵀ
     call.begin_stage("products");

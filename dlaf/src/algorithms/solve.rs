@@ -53,20 +53,20 @@ fn start(grid: &mut Grid, op: Op, a: &AnyMatrix, b: &mut AnyMatrix) -> Pending<f
 }
 
 async fn drive(call: &Call, op: Op, a: &View, b: &View) -> Option<f64> {
-    let of_a = Scaling::for_squares_of(call, check_and_measure(call, "A", a).await?);
-    let of_b = Scaling::of_input(call, "B", b).await?;
+    let of_a = Scaling::for_sums_of(call, check_and_measure(call, "A", a).await?);
+    let of_b = Scaling::of_input(call, "B", b, Scaling::for_sums_of).await?;
     let (copy, scaled) =
         (a.temporary_matrix(call, a.dim()), Blend { alpha: of_a.0.into(), ..Blend::COPY });
     redistribute(call, scaled, a, &copy).await;
     let norm = measure(call, Norm::One, &[(copy.clone(), Entries::ALL)]).await?;
 
     let found = lu::factor(call, &copy).await?;
-    let factors = if found.is_stable() {
+    let factors = if found.is_stable() || found.has_equal_rows {
         found.check().map_err(|error| call.fail(error)).ok()?;
         Factors::Lu(copy, found.rows)
     } else {
         redistribute(call, scaled, a, &copy).await;
-        let q = qr::factor(call, &copy).await;
+        let q = qr::factor_in_range(call, &copy).await?;
         check_divisor(call, "A", &copy.as_upper());
         Factors::Qr(q)
     };

@@ -8,12 +8,10 @@
 
 use std::collections::BTreeMap;
 
-use dlaf_kernels::{Divisors, Form, block_in};
+use dlaf_kernels::block_in;
 use ndarray::s;
-use num_traits::Zero;
 
 use super::swap::{Direction, Swaps, trade};
-use crate::Scalar;
 use crate::call::{Call, RankTree};
 use crate::matrix::{Axis, Tile};
 use crate::scalar::typed;
@@ -67,9 +65,12 @@ fn by_tournament(call: &Call, own: Option<&Tile>, (rows, width): (Axis, usize), 
     let top = if rows.line.position == root.1 { width } else { 0 };
     (top > 0).then(|| call.copy(&factored, &own.clone().rows(0..top)));
     if top < own.dim().0 {
-        let form = Form { diagonal: Divisors::Whole, ..Form::FACTOR };
-        let (u, below) = (without_zero_pivots(call, &factored), own.clone().rows(top..own.dim().0));
-        call.backend().trsm(call, (&u.t(), form), &[below]); // L21 = A21·U11⁻¹
+        let below = own.clone().rows(top..own.dim().0);
+        let work =
+            TaskKind::Trsm.at(Critical).product(call.scalar(), 0.5, [below.dim().0, width, width]);
+        call.compute(work, (factored.read(), below.write()), |(u, below), kernels| {
+            typed!(u.scalar(), T => Ok(kernels.multipliers::<T>(u.block(), below.block_mut())?)) // L21 = A21·U11⁻¹
+        });
     }
 }
 
@@ -173,18 +174,4 @@ fn swaps_for(call: &Call, winners: &Tile, first: usize) -> Tile {
         },
     );
     swaps
-}
-
-/// What is left below a zero pivot is rounding errors. Divided by the largest number, they vanish.
-fn without_zero_pivots(call: &Call, factored: &Tile) -> Tile {
-    let u = call.temporary(factored.dim());
-    call.compute(TaskKind::Copy.at(Critical), (factored.read(), u.write()), |(factored, u), _| {
-        typed!(u.scalar(), T => {
-            let (largest, mut u) = (T::constant(<T as Scalar>::Real::MAX), u.block_mut::<T>());
-            u.assign(&factored.block());
-            u.diag_mut().mapv_inplace(|pivot| if pivot.is_zero() { largest } else { pivot });
-        });
-        Ok(())
-    });
-    u
 }

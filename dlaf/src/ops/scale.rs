@@ -26,9 +26,14 @@ impl Scaling {
         Self::bringing(call, largest, -safe..=safe, 0)
     }
 
-    /// Checks that a general matrix is finite, and scales it so.
-    pub async fn of_input(call: &Call, name: &'static str, a: &View) -> Option<Self> {
-        let scaling = Self::for_squares_of(call, check_and_measure(call, name, a).await?);
+    /// Checks that a general matrix is finite, and scales it by a `rule` for its largest entry.
+    pub async fn of_input(
+        call: &Call,
+        name: &'static str,
+        a: &View,
+        rule: fn(&Call, f64) -> Self,
+    ) -> Option<Self> {
+        let scaling = rule(call, check_and_measure(call, name, a).await?);
         a.scale(call, scaling.0.into(), Diagonals::ALL);
         Some(scaling)
     }

@@ -22,7 +22,7 @@ fn orthonormal<T: Scalar>(grid: &mut Grid, q: &Matrix<T>, n: usize) -> Result<Fi
     equal(grid, "orthogonality", (&gram, &[]), (0.0, n))
 }
 
-/// `‖P·A − L·U‖ / (‖L‖·‖U‖)`
+/// `‖P·A − L·U‖ / max(‖A‖, ‖U‖)`
 pub fn lu<T: Scalar>(
     grid: &mut Grid,
     a: &Matrix<T>,
@@ -38,7 +38,7 @@ pub fn lu<T: Scalar>(
     let u = mapped(grid, both, |i, j, entry| if i > j { T::zero() } else { entry })?;
     let (l, u) = (l.part(.., ..order)?, u.part(..order, ..)?);
     let (factors, a) = ([Operator::plain(&l), Operator::plain(&u)], Operator::plain(a));
-    let log_scale = factors[0].log_norm(grid)? + factors[1].log_norm(grid)?;
+    let log_scale = a.log_norm(grid)?.max(factors[1].log_norm(grid)?);
     let log_size = headroom(grid, &[&factors, &[a]])?;
     let x = probes(grid, a.size().1, log_size)?;
     let mut swapped = a.times(grid, &x)?.to_array(grid)?;

@@ -113,6 +113,14 @@ fn wilkinson<T: Scalar>(grid: &mut Grid) {
         let a =
             real(n, |i, j| if i == j || j == n - 1 { 1.0 } else { -f64::from(u8::from(i > j)) });
         let b = general::<T>((n, 2), 1);
+        if op == Op::None {
+            let repeated = changed::<T>(&a, |i, j, entry| if i == 58 { a[(57, j)] } else { entry });
+            assert!(
+                solutions::<T>(grid, op, &repeated, &b)
+                    .iter()
+                    .all(|x| matches!(x, Err(Error::Singular { .. })))
+            );
+        }
         let [from_factors, repaired] = solutions::<T>(grid, op, &a, &b);
         lu::assert_solves::<T>([&applied(op, &a), &repaired.unwrap(), &b], op);
         match from_factors {
@@ -122,6 +130,28 @@ fn wilkinson<T: Scalar>(grid: &mut Grid) {
             }
         }
     }
+}
+
+/// Scaling must not lose a small column beside a large one, or push a result out of range.
+fn entries_of_very_different_sizes<T: Scalar>(grid: &mut Grid) {
+    let (huge, tiny) = if is_single::<T>() {
+        (2_f64.powi(100), 2_f64.powi(-80))
+    } else {
+        (2_f64.powi(990), 2_f64.powi(-660))
+    };
+    let (b, diagonal) = (real(2, |_, j| [huge, tiny][j]), |entries: [f64; 2]| {
+        real(2, |i, j| if i == j { entries[i] } else { 0.0 })
+    });
+    for (a, b, x) in [
+        ([1.0; 2], &b, b.clone()),
+        ([huge, tiny], &Dense::eye(2), diagonal([1.0 / huge, 1.0 / tiny])),
+    ] {
+        assert_eq!(solutions::<T>(grid, Op::None, &diagonal(a), b), [Ok(x.clone()), Ok(x)]);
+    }
+    let [mut a, given, mut x] =
+        [&Dense::eye(2), &b, &b].map(|x| distribute_whole::<T>(grid, x, blocks(1)));
+    assert_eq!(dlaf::least_squares(grid, &mut a, &given, &mut x).wait(), Ok(2));
+    assert_eq!(collect_whole(grid, &x), b);
 }
 
 fn columns_near_the_ends_of_the_range<T: Scalar>(grid: &mut Grid) {
@@ -200,20 +230,45 @@ fn awkward_values<T: Scalar>(grid: &mut Grid) {
 }
 
 fn all<T: Scalar>(grid: &mut Grid, _: &mut Vec<u64>) {
-    tiny_pivots::<T>(grid);
-    singular_matrices::<T>(grid);
-    permutations::<T>(grid);
-    wilkinson::<T>(grid);
-    columns_near_the_ends_of_the_range::<T>(grid);
-    low_rank::<T>(grid);
-    awkward_values::<T>(grid);
+    let cases = [
+        tiny_pivots::<T>,
+        singular_matrices::<T>,
+        permutations::<T>,
+        wilkinson::<T>,
+        entries_of_very_different_sizes::<T>,
+        columns_near_the_ends_of_the_range::<T>,
+        low_rank::<T>,
+        awkward_values::<T>,
+    ];
+    for (index, case) in cases.into_iter().enumerate() {
+        if takes_its_turn::<T>(grid, index) {
+            case(grid);
+        }
+    }
 }
 
 on_every_grid!(all_have_their_right_results: all [
     on_1x1: false, 1 x 1 RowMajor;
+    on_a_device_on_1x1: true, 1 x 1 RowMajor;
     on_2x2: false, 2 x 2 RowMajor;
     on_a_device_on_2x1: true, 2 x 1 RowMajor;
 ]);
+
+/// The winners of a tournament then repeat each other, and their pivots fall far below the others' rounding errors.
+#[test]
+fn a_panel_of_a_few_repeated_rows_has_small_multipliers() {
+    fn check<T: Scalar>(grid: &mut Grid) {
+        for (seed, distinct) in (0..6).zip([2, 4, 9].repeat(2)) {
+            let good = changed::<T>(&general::<T>((96, 96), seed), |_, _, entry| entry / 3.0);
+            let a = changed::<T>(&good, |i, j, entry| {
+                if j < 24 { good[(digest(i) as usize % distinct, j)] } else { entry }
+            });
+            let both = lu::factor::<T>(grid, &a, blocks([24, 40][seed as usize / 3])).2;
+            assert!(largest(&(&both - &upper(&both))) < 25.0);
+        }
+    }
+    on_grid(3, 1, |grid| for_each_scalar!(check(grid)));
+}
 
 /// With the default panels, a repeated row is far from its twin, and the merges are long.
 #[test]

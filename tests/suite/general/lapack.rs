@@ -15,12 +15,13 @@ fn given(a: &Dense) -> (Dense, [c_int; 3]) {
     )
 }
 
+/// OpenBLAS's own `zgetrf` needs more stack than a test's thread has.
 pub fn getrf(a: &Dense) -> (Dense, Vec<usize>) {
     let ((mut a, [m, n, ld]), mut info) = (given(a), 0);
     let mut pivots = vec![0; m.min(n) as usize];
     // SAFETY: the array is column-major with these sizes, and there is room for each pivot.
     unsafe {
-        lapack_sys::zgetrf_(&m, &n, a.as_mut_ptr().cast(), &ld, pivots.as_mut_ptr(), &mut info)
+        lapack_sys::zgetf2_(&m, &n, a.as_mut_ptr().cast(), &ld, pivots.as_mut_ptr(), &mut info)
     };
     (a, pivots.into_iter().map(|row| row as usize - 1).collect())
 }

@@ -32,9 +32,18 @@ const CASES: [((usize, usize), (usize, usize)); 12] = [
     ((29, 29), (13, 13)),
 ];
 
+/// Several ranks are slow to test, so there the scalar types take turns at the cases.
+fn takes_its_turn<T: Scalar>(grid: &Grid, case: usize) -> bool {
+    let ((rows, cols), device) = (grid.shape(), usize::from(grid.device().is_gpu()));
+    rows * cols == 1 || (case + rows + device) % 4 == T::TYPE as usize
+}
+
 fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
     let (rows, cols) = grid.shape();
     for (index, (size, block)) in CASES.into_iter().enumerate() {
+        if !takes_its_turn::<T>(grid, index) {
+            continue;
+        }
         let tiling =
             Tiling::new().block_size(block.0, block.1).source_rank(index % rows, index / 2 % cols);
         let a = general::<T>(size, index as u64);

@@ -77,10 +77,19 @@ pub(super) async fn factor(call: &Call, a: &View) -> Option<Findings> {
     let diagonal = a.in_rows(0..order).entries(call, Diagonals::MAIN);
     let (l, u, mut diagonal) = (l.await?, u.await?, diagonal.await?);
     let rows = rows.result().await.unwrap_or_default();
-    repeated_rows::clear_pivots(call, (a, &mut diagonal), (digests.await?, &rows), u);
-    let growth =
-        if l.max(u).is_finite() { (u / before).max(1.0).min(f64::MAX) } else { f64::INFINITY };
-    Some(Findings { rows: rows.into(), diagonal: diagonal.into(), growth })
+    let repeated =
+        repeated_rows::clear_pivots(call, (a, &mut diagonal), (digests.await?, &rows), u);
+    let growth = if l.max(u).is_finite() {
+        ((u / before).max(1.0) * l.max(1.0)).min(f64::MAX)
+    } else {
+        f64::INFINITY
+    };
+    Some(Findings {
+        rows: rows.into(),
+        diagonal: diagonal.into(),
+        growth,
+        has_equal_rows: repeated,
+    })
 }
 
 /// Right-looking, a tile column at a time. Each of those is factored in the same way, in narrow panels.

@@ -29,8 +29,10 @@ pub(in crate::algorithms) struct Findings {
     pub rows: Arc<[usize]>,
     /// That of U.
     pub(super) diagonal: Arc<[Complex<f64>]>,
-    /// The largest entry of U over that of A.
+    /// The largest entry of U over that of A, times that of L.
     pub(super) growth: f64,
+    /// A is then singular for certain. Growth alone can make a pivot zero too.
+    pub has_equal_rows: bool,
 }
 
 impl Findings {

@@ -11,20 +11,25 @@ use crate::call::Call;
 use crate::ops::{Diagonals, View};
 
 /// `digests` are those of A's rows before the swaps with `rows`. A pivot is cleared only if it is no more than
-/// the rounding errors of a U with that `largest` entry, so the factors stay as accurate as they were.
+/// the rounding errors of a U with that `largest` entry, so the factors stay as accurate as they were. Tells whether
+/// any repeated row has a zero pivot.
 pub(super) fn clear_pivots(
     call: &Call,
     (a, diagonal): (&View, &mut [Complex<f64>]),
     (mut digests, rows): (Vec<u64>, &[usize]),
     largest: f64,
-) {
+) -> bool {
     let (rounding, mut seen) =
         (4.0 * diagonal.len() as f64 * call.scalar().epsilon() * largest, HashSet::new());
+    let mut is_found = false;
     for (i, (&row, pivot)) in rows.iter().zip(diagonal).enumerate() {
         digests.swap(i, row);
-        if !seen.insert(digests[i]) && *pivot != Complex::ZERO && pivot.norm() <= rounding {
-            *pivot = Complex::ZERO;
-            a.part(i..i + 1, i..i + 1).fill(call, 0.0, Diagonals::ALL);
+        if !seen.insert(digests[i]) && pivot.norm() <= rounding {
+            is_found = true;
+            if std::mem::take(pivot) != Complex::ZERO {
+                a.part(i..i + 1, i..i + 1).fill(call, 0.0, Diagonals::ALL);
+            }
         }
     }
+    is_found
 }

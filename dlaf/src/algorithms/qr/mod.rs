@@ -53,14 +53,16 @@ fn start(grid: &mut Grid, a: &mut AnyMatrix) -> Pending<Taus> {
     let a = View::from(request.write("A", a, Change::of(Role::General).leaving(leaves)));
     let factored = request.start(|call| async move {
         let layout = Layout::any_tiles(&call, &a, Flow::InAndOut);
-        with_layout(&call, a, layout, |call, a| async move { factor_in_range(&call, &a).await })
-            .await
+        with_layout(&call, a, layout, |call, a| async move {
+            Some(factor_in_range(&call, &a).await?.taus)
+        })
+        .await
     });
     factored.unless_failed()
 }
 
 /// Near overflow or underflow, each column is scaled by a power of two meanwhile. That changes no reflector.
-async fn factor_in_range(call: &Call, a: &View) -> Option<Taus> {
+pub(super) async fn factor_in_range(call: &Call, a: &View) -> Option<Unitary> {
     let sizes = match Scaling::for_squares_of(call, check_and_measure(call, "A", a).await?) {
         Scaling(1.0) => Vec::new(),
         _ => a.column_totals(call, Entries::ALL, 0.5, Total::Largest).await?,
@@ -72,7 +74,7 @@ async fn factor_in_range(call: &Call, a: &View) -> Option<Taus> {
     scale_columns(call, factors.iter().copied().map(f64::recip), (a, Diagonals::UPPER)).await;
     // No entry of a reflector exceeds 1.
     check_result(call, a, Diagonals::UPPER);
-    Some(q.taus)
+    Some(q)
 }
 
 async fn scale_columns(

@@ -6,7 +6,7 @@ use crate::algorithms::taus::Taus;
 use crate::algorithms::unitary::Unitary;
 use crate::call::{Change, Request};
 use crate::matrix::{AnyMatrix, Role};
-use crate::ops::{Diagonals, Multiplicand, Scaling, View, check_and_measure, check_result};
+use crate::ops::{Diagonals, Multiplicand, Scaling, View, check_result};
 use crate::{Error, Grid, Matrix, Pending, Scalar};
 
 /// `C := op(Q)·C` or `C := C·op(Q)`, for the square Q of a [`qr`](crate::qr), as with LAPACK's `ormqr` and `unmqr`.
@@ -95,8 +95,7 @@ fn start_applying(
         // C·op(Q) is the transpose of op(Q)ᵀ·Cᵀ, and a transpose is a conjugated adjoint.
         let q = Unitary { vectors, taus: taus.value().await? }
             .conjugate_if((op == Op::Transpose) != right);
-        let scaling = Scaling::for_sums_of(&call, check_and_measure(&call, "C", &c).await?);
-        c.scale(&call, scaling.0.into(), Diagonals::ALL);
+        let scaling = Scaling::of_input(&call, "C", &c, Scaling::for_sums_of).await?;
         match (op == Op::None) != right {
             true => q.apply(&call, &c.t_if(right)).await,
             false => q.apply_adjoint(&call, &c.t_if(right)).await,

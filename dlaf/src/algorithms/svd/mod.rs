@@ -76,7 +76,7 @@ fn start(
     });
     let values = request.start(async move |call| {
         let call = &a.at_home(&call);
-        let scaling = Scaling::of_input(call, "A", &a).await?;
+        let scaling = Scaling::of_input(call, "A", &a, Scaling::for_squares_of).await?;
         call.rounded(decompose(call, &a, vectors).await?.into_iter().map(|value| value / scaling.0))
     });
     values.unless_failed()
