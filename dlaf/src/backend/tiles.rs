@@ -144,9 +144,7 @@ impl Call {
 
     /// `Vᴴ·V`
     pub(super) fn gram(&self, v: &Tile) -> Tile {
-        let gram = self.temporary((v.dim().1, v.dim().1));
-        self.gemm(Critical, (1.0, (&v.clone().t(), true), (v, false)), (0.0, &gram));
-        gram
+        self.sum_of_products((v.dim().1, v.dim().1), 1.0, [((v.clone().t(), true), v.clone())])
     }
 
     /// Turns `D = diag(τ)` into the T for which the reflectors' product is `I − V·T·Vᴴ`.

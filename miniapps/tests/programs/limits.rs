@@ -2,7 +2,7 @@
 
 use dlaf_tests::launch;
 
-use crate::{CHOLESKY, GEN_EIGEN, MULTIPLY};
+use crate::{CHOLESKY, GEN_EIGEN, LU, MULTIPLY, SVD};
 
 /// What a run under a limit has printed: `Ok` if it has passed, and `Err` if it was out of memory.
 /// It must end in one of these ways.
@@ -34,6 +34,16 @@ fn under_any_limit_a_run_ends_with_its_result_or_out_of_memory() {
     let on_ranks = |limit| limited(2, &format!("-v {limit}000"), GEN_EIGEN, "--matrix-size 600");
     [300, 406, 480].into_iter().for_each(|limit| _ = on_ranks(limit));
     on_ranks(700).unwrap();
+}
+
+#[test]
+fn so_do_lu_and_the_svd_on_two_process_rows() {
+    for (program, order) in [(LU, 2400), (SVD, 1200)] {
+        let options = format!("--matrix-size {order} --grid-rows 2");
+        let ends = [380, 420, 460, 800]
+            .map(|limit| limited(2, &format!("-v {limit}000"), program, &options));
+        assert!(ends[0].is_err() && ends[3].is_ok(), "{ends:?}");
+    }
 }
 
 #[test]
