@@ -9,7 +9,8 @@ use dlaf::{Grid, Matrix, Runtime, Uplo};
 use crate::support::*;
 
 fn noise(i: usize, j: usize) -> f64 {
-    fastrand::Rng::with_seed((i << 32 | j) as u64).f64() * 2.0 - 1.0
+    let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mix(mix(mix((i << 32 | j) as u64))) as i64 as f64 / i64::MAX as f64
 }
 
 /// Asserts that a call on a matrix of some size needs at most so many of a rank's shares of it, and 100 MB.

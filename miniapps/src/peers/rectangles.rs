@@ -20,7 +20,7 @@ pub(super) fn run<T: Scalar>(
         (vec![0 as c_int; a.rows.len() + block as usize], vec![T::one(); a.cols.len() + 1]);
     let (mut values, mut reals) = (
         vec![T::Real::constant(0.0); order as usize],
-        vec![T::Real::constant(0.0); 4 * order as usize + 1],
+        vec![T::Real::constant(0.0); 4 * rows.max(cols) as usize + 8],
     );
     let [m, n, k, swaps, tau, s, status] =
         at![&rows, &cols, &order, &mut pivots[..], &mut taus[..], &mut values[..], &info];

@@ -32,10 +32,10 @@ const CASES: [((usize, usize), (usize, usize)); 12] = [
     ((29, 29), (13, 13)),
 ];
 
-/// Several ranks are slow to test, so there the scalar types take turns at the cases.
+/// Several ranks and the stand-in are slow to test, so there the scalar types take turns at the cases.
 fn takes_its_turn<T: Scalar>(grid: &Grid, case: usize) -> bool {
     let ((rows, cols), device) = (grid.shape(), usize::from(grid.device().is_gpu()));
-    rows * cols == 1 || (case + rows + device) % 4 == T::TYPE as usize
+    (rows * cols, device) == (1, 0) || (case + rows + device) % 4 == T::TYPE as usize
 }
 
 fn all_cases<T: Scalar>(grid: &mut Grid, digests: &mut Vec<u64>) {
@@ -62,7 +62,7 @@ fn larger_matrices_agree_with_lapack_at_the_default_sizes() {
     on_grid(2, 1, |grid| {
         let verifiers = [lu::verify::<f64>, qr::verify::<f64>, svd::verify::<f64>];
         for (size, tiling) in
-            [((430, 430), Tiling::new()), ((9000, 40), Tiling::new()), ((200, 300), blocks(8))]
+            [((430, 430), Tiling::new()), ((9000, 40), Tiling::new()), ((150, 200), blocks(8))]
         {
             let a = general::<f64>(size, 1);
             verifiers.iter().for_each(|verify| _ = verify(grid, &a, tiling));

@@ -18,9 +18,10 @@ pub fn factor<T: Scalar>(
     let (both, q, case) =
         (collect_whole(grid, &matrix), collect_whole(grid, &thin), ("qr", a.dim(), tiling));
     assert_orthonormal::<T>(&q, case);
+    let r = upper(&both);
     for j in 0..a.ncols() {
         let (given, r) =
-            (a.slice(s![.., j..=j]).to_owned(), upper(&both).slice_move(s![..order, j..=j]));
+            (a.slice(s![.., j..=j]).to_owned(), r.slice(s![..order, j..=j]).to_owned());
         let size = largest(&given).max(1e-320);
         let [given, r] = [given, r].map(|column| column.mapv(|entry| entry / size));
         assert_within::<T>((&product(&q, &r), &given), (longer_side(a), 1.0), (j, case));
