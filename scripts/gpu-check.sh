@@ -43,6 +43,7 @@ all_steps=(
   "benchmark 120 benchmark --pairs 2"
   "algorithms-1 20 tests suite algorithms::*::on_a_device_on_1x1*"
   "stress-1 15 tests suite *stress::random_programs_across_devices_on_one*"
+  "general-1 20 tests suite general::*::on_a_device_on_1x1*"
   "hard-cases-4 25 tests suite hard_cases::a_panel_column_* hard_cases::a_short_last_* hard_cases::band_reduction_*"
   "stress-4 30 tests suite *stress::random_programs_across_devices_on_four*"
   "cpu-scaling 50 scaling"

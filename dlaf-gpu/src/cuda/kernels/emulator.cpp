@@ -139,6 +139,7 @@ static void atomicMax(unsigned long long* most, unsigned long long word) { *most
 #include "entrywise.cu"
 #include "merge.cu"
 #include "panel.cu"
+#include "rows.cu"
 #include "stairs.cu"
 #include "sweeps.cu"
 
