@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Times dlaf beside threaded LAPACK, ScaLAPACK and ELPA, and prints the main table of docs/performance.md.
-# `large` or `small` prints half of it, and `others` the further tables. Any other arguments run one
-# comparison; try --help. RANKS chooses the number of ranks, and DLAF_KERNEL=avx2 the instructions.
+# `large` or `small` prints half of it, `general` that of LU, QR and the SVD, and `others` the further
+# tables. Any other arguments run one comparison; try --help.
+# RANKS chooses the number of ranks, and DLAF_KERNEL=avx2 the instructions.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
@@ -57,7 +58,6 @@ best() {
 
 large() {
   race eigensolver generalized cholesky gen-to-std band --rounds 3
-  race lu qr tall-qr svd --rounds 3
   race eigensolver cholesky gen-to-std --types z --rounds 3
   race eigensolver --types s --order 4096 --rounds 3
 }
@@ -66,6 +66,12 @@ small() {
   local order columns
   for order in 128 512 1024; do race cholesky eigensolver --order $order --rounds 9; done
   for columns in 1 8; do race solve multiply --order 2048 --columns $columns --rounds 9; done
+}
+
+general() {
+  race lu qr tall-qr --rounds 3
+  # Each run of `pdgesvd` takes minutes.
+  race svd --rounds 1 --peer-blocks 64
 }
 
 both() {
@@ -82,7 +88,7 @@ others() {
 }
 
 case ${1:-both} in
-  both | large | small) best "${1:-both}" ;;
+  both | large | small | general) best "${1:-both}" ;;
   others) others ;;
   -h | --help) exec "$compare" --help ;;
   *) best race "$@" ;;

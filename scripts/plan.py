@@ -144,6 +144,8 @@ def miniapps(arguments: argparse.Namespace) -> list[Miniapp]:
 def peer_blocks(miniapp: str, order: int, grid: Grid) -> list[int]:
     """Those that are usually fastest. The eigensolvers need a block on each rank, and two in all."""
     usual = [32, 64, 128] if "eigensolver" in miniapp or miniapp == "svd" else [64, 128, 256]
+    # A tall QR is fastest in very narrow panels.
+    usual = [16, 32, 64, 128] if miniapp == "qr" else usual
     most = order // max(2, *grid)
     return [block for block in usual if block <= most] or [max(1, most)]
 
