@@ -7,12 +7,16 @@ use dlaf::ndarray::{ShapeBuilder, s};
 
 use crate::support::{C64, Dense};
 
-/// A column-major copy, with its rows, columns and leading dimension.
+/// Column-major, with a column to spare after it: OpenBLAS's `zgemv` for AVX2 reads one step past the end of a row.
+fn zeros((rows, cols): (usize, usize)) -> Dense {
+    Dense::zeros((rows, cols + 1).f()).slice_move(s![.., ..cols])
+}
+
+/// A copy, with its rows, columns and leading dimension.
 fn given(a: &Dense) -> (Dense, [c_int; 3]) {
-    (
-        Dense::from_shape_fn(a.dim().f(), |at| a[at]),
-        [a.nrows(), a.ncols(), a.nrows().max(1)].map(|len| len as c_int),
-    )
+    let mut copy = zeros(a.dim());
+    copy.assign(a);
+    (copy, [a.nrows(), a.ncols(), a.nrows().max(1)].map(|len| len as c_int))
 }
 
 /// OpenBLAS's own `zgetrf` needs more stack than a test's thread has.
@@ -43,14 +47,17 @@ pub fn geqrf(a: &Dense) -> (Dense, Vec<C64>) {
 /// The solution of least norm, the singular values, and how many exceed `negligible` times the largest.
 pub fn gelss(a: &Dense, b: &Dense, negligible: f64) -> (Dense, Vec<f64>, usize) {
     let ((mut a, [m, n, ld]), mut x) =
-        (given(a), Dense::zeros((a.nrows().max(a.ncols()).max(1), b.ncols()).f()));
+        (given(a), zeros((a.nrows().max(a.ncols()).max(1), b.ncols())));
     x.slice_mut(s![..b.nrows(), ..]).assign(b);
     let ([rows, count], mut rank, mut info) =
         ([x.nrows(), x.ncols()].map(|len| len as c_int), 0, 0);
     let room = 5 * rows + count;
-    let (mut values, mut reals, mut work) =
-        (vec![0.0; m.min(n) as usize], vec![0.0; room as usize], vec![C64::ZERO; room as usize]);
-    // SAFETY: as above, and both workspaces are longer than LAPACK's documentation asks for.
+    let (mut values, mut reals, mut work) = (
+        vec![0.0; m.min(n) as usize],
+        vec![0.0; room as usize],
+        vec![C64::ZERO; 2 * room as usize],
+    );
+    // SAFETY: as above, and both workspaces are longer than LAPACK's documentation asks for, or is told.
     unsafe {
         let (a, x, work) = (a.as_mut_ptr().cast(), x.as_mut_ptr().cast(), work.as_mut_ptr().cast());
         let (values, reals) = (values.as_mut_ptr(), reals.as_mut_ptr());
