@@ -11,19 +11,8 @@ require_build_tools
 require libscalapack-openmpi-dev
 compare=$(build bench --no-run --features faer --bench compare)
 
-# fetch NAME ARGUMENTS...: installs a peer from conda-forge, and fails if there is no way to.
-fetch() {
-  [[ -d $root/target/$1/lib ]] && return
-  command -v micromamba >/dev/null || { echo "note: $1 is left out, since there is no micromamba" >&2 && return 1; }
-  micromamba create -y -q -p "$root/target/$1" -c conda-forge "${@:2}" >&2
-}
-
-# Debian's ELPA has only generic kernels. conda-forge's runs on whichever BLAS and ScaLAPACK are loaded.
 peers=()
-if fetch elpa --no-deps 'elpa=2026.02.*=mpi_openmpi*'; then
-  ln -sf "$(cc -print-file-name=libscalapack-openmpi.so)" "$root/target/elpa/lib/libscalapack.so"
-  peers=(--elpa "$root/target/elpa/lib/libelpa.so")
-fi
+! fetch_elpa || peers=(--elpa "$root/target/elpa/lib/libelpa.so")
 # For each library, what takes the place of Debian's.
 declare -A preloads=(["Debian's OpenBLAS"]='')
 if fetch openblas 'libopenblas=0.3.*=*openmp*'; then

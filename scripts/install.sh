@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds libdlaf.so and libdlaf_scalapack.so, and installs them with their headers and package files.
+# Builds the three C libraries, and installs them with their headers, the Fortran module and package files.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
@@ -20,7 +20,7 @@ profile=(--release)
 
 require_build_tools
 cargo build "${profile[@]}" --lib --locked --manifest-path "$manifest" --message-format json-render-diagnostics "$@" |
-  sed -En 's/.*"filenames":\["([^"]*\/libdlaf(_scalapack)?\.so)".*/\1/p' |
+  sed -En 's/.*"filenames":\["([^"]*\/libdlaf(_scalapack|_elpa)?\.so)".*/\1/p' |
   xargs -d '\n' install -t "$prefix/lib"
 
 capi=$root/dlaf-capi
@@ -35,4 +35,6 @@ done >"$prefix/lib/cmake/DLAF/lapack.txt"
 (cd "$capi" && find include -name '*.h' -print0) | while IFS= read -rd '' header; do
   install -D -m 644 "$capi/$header" "$prefix/$header"
 done
+awk -f "$capi/elpa/fortran/expand.awk" "$capi/include/dlaf_elpa/elpa/elpa_constants.h" "$capi/elpa/fortran/elpa.f90.in" \
+  >"$prefix/include/dlaf_elpa/elpa.f90"
 echo "Installed under $prefix"

@@ -15,7 +15,7 @@ export CARGO_BUILD_TARGET DLAF_TEST_PREFIX=$CARGO_TARGET_DIR/prefix OMPI_CFLAGS=
 # MPI leaks, tests ask for more memory than there is, and the drop-in is preloaded.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0
 
-options=(--package=dlaf{,-kernels,-node,-pool,-gpu,-comm,-capi,-capi-native,-capi-scalapack,-tests}
+options=(--package=dlaf{,-kernels,-node,-pool,-gpu,-comm,-capi,-capi-elpa,-capi-native,-capi-scalapack,-tests}
   --config=profile.dev.package.dlaf{,-gpu}.opt-level=1)
 programs=("--test="{suite,c_interface})
 # With the tests, so that one build of the library serves both.

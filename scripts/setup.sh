@@ -22,6 +22,7 @@ provided() {
     libscalapack-openmpi-dev) pkg-config --exists scalapack-openmpi ;;
     libelpa-dev) pkg-config --list-all | grep '^elpa' ;;
     scalapack-mpi-test) [[ -f /usr/share/scalapack/SEP.dat ]] ;;
+    cp2k) command -v cp2k.psmp ;;
     libsimgrid-dev) pkg-config --exists simgrid ;;
     iproute2) PATH=$PATH:/usr/sbin:/sbin command -v tc ;;
     python3-venv) python3 -c 'import ensurepip' ;;
@@ -62,6 +63,19 @@ miniapps() {
   [[ -z ${DLAF_MINIAPPS:-} ]] || { echo "$DLAF_MINIAPPS" && return; }
   local program
   program=$(build build --release --bins) && dirname "$program"
+}
+
+# fetch NAME ARGUMENTS...: installs a peer from conda-forge, and fails if there is no way to.
+fetch() {
+  [[ -d $root/target/$1/lib ]] && return
+  command -v micromamba >/dev/null || { echo "note: $1 is left out, since there is no micromamba" >&2 && return 1; }
+  micromamba create -y -q -p "$root/target/$1" -c conda-forge "${@:2}" >&2
+}
+
+# Debian's ELPA has only generic kernels. conda-forge's runs on whichever BLAS and ScaLAPACK are loaded.
+fetch_elpa() {
+  fetch elpa --no-deps 'elpa=2026.02.*=mpi_openmpi*' &&
+    ln -sf "$(cc -print-file-name=libscalapack-openmpi.so)" "$root/target/elpa/lib/libscalapack.so"
 }
 
 # python_with CODE REQUIREMENT...: prints a Python that can run the code, the user's own or one under target/.

@@ -44,7 +44,7 @@ pub enum Verdict {
 }
 
 /// No call has more values that all ranks must share.
-const MOST_SHARED: usize = 48;
+const MOST_SHARED: usize = 56;
 const NONE: i64 = i64::MAX;
 
 /// What one rank has found so far.
@@ -109,6 +109,11 @@ impl Checks {
     /// A letter that names a triangle.
     pub fn uplo(&mut self, place: Place, letter: c_char) -> Uplo {
         self.letter(place, letter, &[(b'L', Uplo::Lower), (b'U', Uplo::Upper)])
+    }
+
+    /// Whether this rank has found nothing wrong so far.
+    pub fn are_passed(&self) -> bool {
+        (self.illegal, self.null) == (NONE, NONE)
     }
 
     /// Collective. A call whose ranks agree has one reduction of four numbers.

@@ -1,15 +1,20 @@
-//! The one implementation beneath `libdlaf.so` and `libdlaf_scalapack.so`.
+//! The one implementation beneath `libdlaf.so`, `libdlaf_scalapack.so` and `libdlaf_elpa.so`.
 //!
 //! Each of them reads its arguments through [`Checks`] into a [`Job`], on the [`Ranks`] of a grid.
-//! The job copies the caller's arrays into matrices, and writes to them only once it has succeeded.
+//! The job works in the caller's arrays where it may and their layout allows, and otherwise in copies.
 #![allow(unsafe_code)]
 
 mod array;
+mod attribute;
 mod blacs;
 mod checks;
+mod dealing;
+pub mod hermitian;
 mod job;
+mod operand;
 mod process;
 mod ranks;
+mod report;
 pub mod session;
 mod symbols;
 
@@ -19,13 +24,17 @@ use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use array::{Array, Layout, local_count};
+pub use array::{Array, Descriptor, Layout, is_in};
+pub use attribute::Attribute;
 pub use blacs::{blacs_is_wide, context_of, is_grid_of_several, ranks_of_blacs};
 pub use checks::{Checks, Place, Verdict};
+pub use dealing::{Dealing, local_count};
 pub use dlaf;
-pub use job::{Eigenproblem, Element, Failure, Job, Metric, Task, Wanted};
+pub use job::{Failure, Job, Placement};
+pub use operand::{Operand, Tiles, Use};
 pub use process::{is_forked_child, refuses_forked_child};
 pub use ranks::{Ranks, mpi_error_text};
+pub use report::{Calls, Report, Stopwatch};
 pub use symbols::foreign_symbol;
 
 /// The `info` of a call that has failed for a reason that ScaLAPACK has no code for.
@@ -41,4 +50,10 @@ pub fn warn(message: impl std::fmt::Display) {
 /// Keeps a panic from reaching the caller, who gets `instead`.
 pub fn guarded<R>(instead: R, work: impl FnOnce() -> R) -> R {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or(instead)
+}
+
+/// Ends the job, where a failure cannot be told to the caller or to the other ranks.
+pub fn abort(reason: impl std::fmt::Display) -> ! {
+    warn(format_args!("aborting the job: {reason}"));
+    std::process::abort()
 }

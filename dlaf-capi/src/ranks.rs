@@ -9,10 +9,15 @@ use dlaf::mpi::raw::FromRaw;
 use dlaf::mpi::topology::{Communicator, SimpleCommunicator};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::warn;
+use crate::{abort, warn};
 
 /// How long a rank polls for the others before it offers its core to other threads in between.
 const PATIENCE: Duration = Duration::from_micros(200);
+
+/// How long it waits for ranks that have yet to show that they have the library, before it says so.
+const FIRST_WARNING: Duration = Duration::from_secs(10);
+/// That of the messages of [`Ranks::trade`]. BLACS sends to single ranks with 9976.
+const TAG: c_int = 27_182;
 
 /// A communicator whose ranks form a grid in row-major order, as one call uses it.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +26,11 @@ pub struct Ranks {
     /// Rows and columns.
     pub shape: (usize, usize),
     /// This rank's row and column.
-    pub(crate) position: (usize, usize),
+    pub position: (usize, usize),
     /// The name by which a stall warning calls it.
     routine: &'static str,
+    /// Whether some of them may not have the library.
+    are_strangers: bool,
 }
 
 // SAFETY: an MPI handle belongs to no thread.
@@ -36,12 +43,22 @@ impl Ranks {
     ///
     /// The communicator is live whenever a method is called.
     pub unsafe fn new(raw: MPI_Comm, shape: (usize, usize), position: (usize, usize)) -> Self {
-        Self { raw, shape, position, routine: "a call" }
+        Self { raw, shape, position, routine: "a call", are_strangers: false }
     }
 
     /// The same ranks, in a call of this routine.
     pub fn calling(self, routine: &'static str) -> Self {
         Self { routine, ..self }
+    }
+
+    /// The same ranks, when a preloaded library first asks anything of them.
+    pub fn as_strangers(self) -> Self {
+        Self { are_strangers: true, ..self }
+    }
+
+    /// This rank's number in the communicator.
+    pub fn rank(&self) -> usize {
+        self.position.0 * self.shape.1 + self.position.1
     }
 
     /// The communicator's handle.
@@ -78,42 +95,110 @@ impl Ranks {
             let (from, to) = (mine.as_ptr().cast(), result.as_mut_ptr().cast());
             let (kind, mut request) = (ffi::RSMPI_INT64_T, ffi::RSMPI_REQUEST_NULL);
             self.require(ffi::MPI_Iallreduce(from, to, N as _, kind, op, self.raw, &mut request));
-            self.wait(|| {
-                let mut is_done = 0;
-                self.require(ffi::MPI_Test(&mut request, &mut is_done, ffi::RSMPI_STATUS_IGNORE));
-                is_done != 0
-            });
+            self.wait(request);
         }
         result
     }
 
+    /// The values of each rank in turn. Collective.
+    pub fn gather<const N: usize>(&self, mine: [i64; N]) -> Vec<[i64; N]> {
+        let mut all = vec![mine; self.shape.0 * self.shape.1];
+        // SAFETY: as in `reduce`, and there is room for N entries of each rank.
+        unsafe {
+            let (from, to) = (mine.as_ptr().cast(), all.as_mut_ptr().cast());
+            let (kind, mut request) = (ffi::RSMPI_INT64_T, ffi::RSMPI_REQUEST_NULL);
+            self.require(ffi::MPI_Iallgather(
+                from,
+                N as _,
+                kind,
+                to,
+                N as _,
+                kind,
+                self.raw,
+                &mut request,
+            ));
+            self.wait(request);
+        }
+        all
+    }
+
+    /// Sends up to 2 GiB to one rank while it receives from another. No bytes make no message.
+    pub fn trade(&self, (sent, to): (&[u8], usize), (received, from): (&mut [u8], usize)) {
+        // SAFETY: as in `reduce`, with the lengths of the two slices.
+        unsafe {
+            let (kind, mut requests) = (ffi::RSMPI_UINT8_T, [ffi::RSMPI_REQUEST_NULL; 2]);
+            if !received.is_empty() {
+                let (start, len) = (received.as_mut_ptr().cast(), received.len() as _);
+                self.require(ffi::MPI_Irecv(
+                    start,
+                    len,
+                    kind,
+                    from as _,
+                    TAG,
+                    self.raw,
+                    &mut requests[0],
+                ));
+            }
+            if !sent.is_empty() {
+                let (start, len) = (sent.as_ptr().cast(), sent.len() as _);
+                self.require(ffi::MPI_Isend(
+                    start,
+                    len,
+                    kind,
+                    to as _,
+                    TAG,
+                    self.raw,
+                    &mut requests[1],
+                ));
+            }
+            requests.into_iter().for_each(|request| self.wait(request));
+        }
+    }
+
     /// A rank that is late for a call holds the others up here, before dlaf's own watch begins.
-    fn wait(&self, mut is_done: impl FnMut() -> bool) {
+    ///
+    /// # Safety
+    ///
+    /// The request is live or null.
+    unsafe fn wait(&self, mut request: ffi::MPI_Request) {
+        let mut is_done = || {
+            let mut flag = 0;
+            // SAFETY: the caller's promise.
+            self.require(unsafe {
+                ffi::MPI_Test(&mut request, &mut flag, ffi::RSMPI_STATUS_IGNORE)
+            });
+            flag != 0
+        };
+        let (longest, advice) = match self.are_strangers {
+            true => (
+                FIRST_WARNING,
+                ". They never will if the preload has reached only some ranks, as without `mpirun -x LD_PRELOAD`",
+            ),
+            false => (Duration::MAX, ""),
+        };
         let (start, mut next_warning) = (Instant::now(), None);
         while !is_done() {
             let waited = start.elapsed();
             if waited < PATIENCE {
                 continue;
             }
-            if waited >= *next_warning.get_or_insert_with(stall_delay) {
+            if waited >= *next_warning.get_or_insert_with(|| stall_delay().min(longest)) {
                 next_warning = Some(2 * waited);
                 warn(format_args!(
                     "{} has made no progress for {waited:.1?}: rank {} waits for the other ranks \
-                     of its grid to make the call",
+                     of its grid to make the call{advice}",
                     self.routine,
-                    self.position.0 * self.shape.1 + self.position.1,
+                    self.rank(),
                 ));
             }
             std::thread::yield_now();
         }
     }
 
-    /// A reduction that has failed leaves the ranks without a common verdict, so the job ends.
+    /// A message that has failed leaves the ranks without a common verdict, so the job ends.
     fn require(&self, code: c_int) {
         if code != ffi::MPI_SUCCESS as c_int {
-            let (routine, reason) = (self.routine, mpi_error_text(code));
-            warn(format_args!("aborting the job: a reduction in {routine} failed: {reason}"));
-            std::process::abort();
+            abort(format_args!("a message in {} failed: {}", self.routine, mpi_error_text(code)));
         }
     }
 

@@ -7,19 +7,18 @@
 //! lock is held while waiting for a rank, apart from a grid's own during a call on it.
 
 use std::collections::BTreeMap;
-use std::ffi::{c_int, c_void};
 use std::mem::take;
-use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use dlaf::mpi::ffi::{self, MPI_Comm};
 use dlaf::{Error, Grid, RankOrder, Result, Runtime, RuntimeOptions};
 use parking_lot::Mutex;
 
-use crate::{Ranks, guarded, is_forked_child, mpi_error_text, warn};
+use crate::{Attribute, Ranks, warn};
 
 static SESSION: Mutex<Session> = Mutex::new(Session { runtime: None, threads: None, made: 0 });
-/// By the number in the attribute. Dropping a grid may call MPI, so that is never done in this lock.
+/// That of the last grid that was made for some ranks.
+static NUMBER: Attribute = Attribute::new(drop_grid);
+/// By that number. Dropping a grid may call MPI, so that is never done in this lock.
 static GRIDS: Mutex<BTreeMap<usize, SharedGrid>> = Mutex::new(BTreeMap::new());
 
 /// A call keeps its grid, even if another thread ends the session meanwhile.
@@ -109,48 +108,6 @@ fn on_all<V>(ranks: &Ranks, result: Result<V>) -> Result<V> {
         .ok_or_else(|| Error::System { reason: "a rank cannot start dlaf".into() })
 }
 
-fn attribute_key() -> Result<c_int> {
-    extern "C" fn release(_: MPI_Comm, _: c_int, number: *mut c_void, _: *mut c_void) -> c_int {
-        if !is_forked_child() {
-            guarded((), || drop_grid(number.addr()));
-        }
-        ffi::MPI_SUCCESS as c_int
-    }
-    unsafe extern "C" fn never_copy(
-        _: MPI_Comm,
-        _: c_int,
-        _: *mut c_void,
-        _: *mut c_void,
-        _: *mut c_void,
-        copied: *mut c_int,
-    ) -> c_int {
-        // SAFETY: MPI passes a valid flag.
-        unsafe { *copied = 0 };
-        ffi::MPI_SUCCESS as c_int
-    }
-    static KEY: OnceLock<(c_int, c_int)> = OnceLock::new();
-    let &(code, key) = KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: the callbacks have the signatures that MPI asks for.
-        let code = unsafe {
-            ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, ptr::null_mut())
-        };
-        (code, key)
-    });
-    let failure = || Error::System {
-        reason: format!("MPI_Comm_create_keyval failed: {}", mpi_error_text(code)),
-    };
-    (code == ffi::MPI_SUCCESS as c_int).then_some(key).ok_or_else(failure)
-}
-
-/// The number of the last grid that was made for these ranks.
-fn number_of(ranks: &Ranks) -> Option<usize> {
-    let (key, mut number, mut found) = (attribute_key().ok()?, ptr::null_mut::<c_void>(), 0);
-    // SAFETY: the communicator is live, and MPI writes only these two.
-    unsafe { ffi::MPI_Comm_get_attr(ranks.raw(), key, (&raw mut number).cast(), &mut found) };
-    (found != 0).then_some(number.addr())
-}
-
 fn drop_grid(number: usize) {
     let grid = GRIDS.lock().remove(&number);
     drop(grid);
@@ -158,24 +115,23 @@ fn drop_grid(number: usize) {
 
 /// Leaves the grid of these ranks, without waiting for them. A later call makes another.
 pub fn leave(ranks: &Ranks) {
-    number_of(ranks).into_iter().for_each(drop_grid);
+    NUMBER.get(ranks).into_iter().for_each(drop_grid);
 }
 
 /// Collective.
 fn make_grid(ranks: &Ranks) -> Result<SharedGrid> {
-    let key = on_all(ranks, attribute_key())?;
+    on_all(ranks, NUMBER.key())?;
     let mut session = ranks.lock_on_all(&SESSION);
     let grid = Arc::new(Mutex::new(session.grid(ranks)?));
     session.made += 1;
     GRIDS.lock().insert(session.made, Arc::clone(&grid));
-    // SAFETY: the communicator is live, and nothing follows this pointer.
-    unsafe { ffi::MPI_Comm_set_attr(ranks.raw(), key, ptr::without_provenance_mut(session.made)) };
+    NUMBER.set(ranks, session.made);
     Ok(grid)
 }
 
 /// Runs `work` on the grid of these ranks, which is made unless all of them have it. Collective.
 pub fn with_grid<R>(ranks: &Ranks, work: impl FnOnce(&mut Grid) -> R) -> Result<R> {
-    let kept = number_of(ranks).and_then(|number| GRIDS.lock().get(&number).cloned());
+    let kept = NUMBER.get(ranks).and_then(|number| GRIDS.lock().get(&number).cloned());
     let everywhere = ranks.all(kept.is_some());
     let grid = kept.filter(|_| everywhere).map_or_else(|| make_grid(ranks), Ok)?;
     Ok(work(&mut grid.lock()))

@@ -3,10 +3,12 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use futures::future::{Either, select};
 use tokio::sync::Notify;
+use tokio::sync::futures::OwnedNotified;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::mpsc::error::TryRecvError;
 
@@ -23,7 +25,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 /// Tokio rounds this up to its next millisecond, which costs a kernel on the same core about 3%.
 const SHORT_NAP: Duration = Duration::from_micros(500);
 /// For messages that nobody waits for, or that have been long in coming.
-const LONG_NAP: Duration = Duration::from_millis(50);
+pub(crate) const LONG_NAP: Duration = Duration::from_millis(50);
 
 /// How an [`Executor`](crate::Executor) works.
 #[derive(Clone)]
@@ -58,7 +60,7 @@ pub struct Demand {
     idle: AtomicUsize,
     /// Messages that wait for the executor's thread to post them.
     pub(crate) unposted: AtomicUsize,
-    changed: Notify,
+    changed: Arc<Notify>,
 }
 
 impl Demand {
@@ -167,12 +169,25 @@ impl Engine {
         }
     }
 
+    /// Posts the next message, or else has its arrival wake the context.
+    pub fn poll_inbox(&mut self, context: &mut Context) -> Poll<()> {
+        self.inbox.poll_recv(context).map(|arrived| self.post_arrival(arrived))
+    }
+
+    /// Completes when a worker next falls idle. It misses none that does so after this call.
+    pub fn next_demand(&self) -> OwnedNotified {
+        Arc::clone(&self.settings.demand.changed).notified_owned()
+    }
+
+    /// Polls flat out again for the worker that has fallen idle.
+    pub fn note_demand(&mut self) {
+        self.last_event = Instant::now();
+    }
+
     /// Turns the engine on the executor's thread until it ends.
     pub async fn serve(mut self) {
-        let demand = Arc::clone(&self.settings.demand);
         loop {
-            // Made before the turn reads the demand, so that no change in between is missed.
-            let demand_changed = pin!(demand.changed.notified());
+            let demand_changed = pin!(self.next_demand());
             let arrived = match self.turn() {
                 Next::End => return,
                 Next::Park => self.inbox.recv().await,
@@ -193,10 +208,12 @@ impl Engine {
                     }
                 }
             };
-            if let Some(transfer) = arrived {
-                piece_of_work(WHO, || self.post(transfer));
-            }
+            self.post_arrival(arrived);
         }
+    }
+
+    fn post_arrival(&mut self, arrived: Option<Transfer>) {
+        arrived.into_iter().for_each(|transfer| piece_of_work(WHO, || self.post(transfer)));
     }
 
     fn post(&mut self, transfer: Transfer) {

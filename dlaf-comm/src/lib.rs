@@ -11,6 +11,7 @@
 
 mod alarm;
 mod ballot;
+mod by_hand;
 mod channel;
 mod clones;
 mod engine;

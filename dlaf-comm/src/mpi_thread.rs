@@ -1,7 +1,6 @@
-//! The dedicated MPI thread, and its stand-in below `MPI_THREAD_MULTIPLE`.
+//! The dedicated MPI thread.
 
 use std::future::Future;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle, ThreadId};
@@ -17,10 +16,10 @@ use tokio::sync::mpsc;
 
 use crate::channel::Group;
 use crate::clones::Clones;
-use crate::engine::{Demand, Engine, Next, Settings};
+use crate::engine::{Demand, Engine, Settings};
 use crate::environment::{self, User};
 use crate::transfer::Transfer;
-use crate::{Error, Origin, piece_of_work, without_unwinding};
+use crate::{Error, Origin, by_hand, piece_of_work, without_unwinding};
 
 const WHO: &str = "the MPI thread";
 
@@ -143,15 +142,9 @@ impl Core {
     }
 
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let Some(engine) = &self.borrowed_engine else {
-            return pollster::block_on(future);
-        };
-        let mut future = pin!(future);
-        loop {
-            if let Some(output) = future.as_mut().now_or_never() {
-                return output;
-            }
-            turn_by_hand(engine);
+        match &self.borrowed_engine {
+            Some(engine) => by_hand::block_on(engine, future),
+            None => pollster::block_on(future),
         }
     }
 }
@@ -164,9 +157,7 @@ impl User for Core {
     fn finish(&self) {
         let mut running = self.running.lock();
         let Some(Running { keep_thread, thread }) = running.take() else { return };
-        if let Some(engine) = &self.borrowed_engine {
-            while turn_by_hand(engine) {}
-        }
+        self.borrowed_engine.iter().for_each(by_hand::finish);
         drop(keep_thread);
         let _ = thread.join();
         self.clones.free_all();
@@ -175,16 +166,4 @@ impl User for Core {
     fn is_orphan(&self) -> bool {
         self.orphaned.load(Ordering::Acquire) && self.can_finish_within(Duration::ZERO)
     }
-}
-
-/// One turn of the engine on the caller's thread. Returns whether it is still running.
-fn turn_by_hand(engine: &Mutex<Engine>) -> bool {
-    let next = engine.lock().turn();
-    match next {
-        Next::End => return false,
-        Next::Yield => thread::yield_now(),
-        // Nothing wakes this thread when a worker submits a message, so its naps stay short.
-        Next::Nap(_) | Next::Park => thread::sleep(Duration::from_micros(200)),
-    }
-    true
 }

@@ -15,7 +15,7 @@ mod symbols;
 pub use address_space::{check_room, room, with_room};
 pub use arithmetic::DefaultArithmetic;
 pub use buffer::{Buffer, Buffers, Pooled};
-pub use memory::{check_free_memory, commit};
+pub use memory::{check_free_memory, check_free_memory_for_each, commit};
 pub use openmp::{AllPlaces, start_no_teams};
 pub use rank::{Capacity, Node, digest};
 pub use symbols::Library;

@@ -35,8 +35,13 @@ fn is_free(bytes: usize, groups: &Groups) -> bool {
 
 /// Fails unless `bytes` could be allocated and touched now.
 pub fn check_free_memory(bytes: usize) -> Result<()> {
+    check_free_memory_for_each(1, bytes)
+}
+
+/// The same for several ranks of this node at once.
+pub fn check_free_memory_for_each(ranks: usize, bytes: usize) -> Result<()> {
     address_space::check_room(bytes)?;
-    match bytes <= CHUNK || is_free(bytes, &groups()) {
+    match bytes <= CHUNK || is_free(bytes.saturating_mul(ranks), &groups()) {
         true => Ok(()),
         false => Err(Error::OutOfMemory(bytes as u128)),
     }

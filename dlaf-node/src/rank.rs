@@ -97,6 +97,10 @@ impl Node {
         }
     }
 
+    pub fn ranks_on_node(all: &[Self], rank: usize) -> usize {
+        all.iter().filter(|node| node.host == all[rank].host).count()
+    }
+
     pub fn capacity(all: &[Self]) -> Capacity {
         let mut groups = all.to_vec();
         groups.sort_unstable_by_key(|node| (node.host, node.group, u64::MAX - node.group_memory));

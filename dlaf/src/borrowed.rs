@@ -1,12 +1,12 @@
-//! Copies between a matrix and a block-cyclic array that the program owns, such as ScaLAPACK's.
+//! Block-cyclic arrays that the program owns, such as ScaLAPACK's: copying them, and working in them.
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView2, ArrayViewMut2, Ix2, RawArrayViewMut};
 
 use crate::call::{Call, Change, Request};
-use crate::matrix::{Axis, Role, Tile};
+use crate::matrix::{AnyMatrix, Axis, Role, Span, Tile, local_spans};
 use crate::ops::{Blend, Diagonals, View, blend, chunks};
 use crate::{Error, Grid, Matrix, Result, Scalar, ScalarType, Tiling, Uplo};
 
@@ -15,6 +15,7 @@ use crate::{Error, Grid, Matrix, Result, Scalar, ScalarType, Tiling, Uplo};
 #[must_use]
 pub struct Region {
     tiling: Tiling,
+    first_block: Option<(usize, usize)>,
     offset: (usize, usize),
     triangle: Option<Uplo>,
     columns: usize,
@@ -23,7 +24,12 @@ pub struct Region {
 impl Region {
     /// At the top left of an array that has this tiling. Give it a block size.
     pub fn new(tiling: Tiling) -> Self {
-        Self { tiling, offset: (0, 0), triangle: None, columns: usize::MAX }
+        Self { tiling, first_block: None, offset: (0, 0), triangle: None, columns: usize::MAX }
+    }
+
+    /// The array's first tile has only so many rows and columns, as with PBLAS's `IMB` and `INB`.
+    pub fn first_block(self, rows: usize, cols: usize) -> Self {
+        Self { first_block: Some((rows, cols)), ..self }
     }
 
     /// The row and column in the whole array at which it starts, counting from 0.
@@ -51,7 +57,18 @@ impl Region {
             Error::invalid(format!("offset {:?} is beyond any array", self.offset))
         })?;
         self.tiling.require_block_size()?;
-        self.tiling.axes(grid, scalar, end)
+        let (rows, cols) = self.tiling.axes(grid, scalar, end)?;
+        let first = self.first_block.unwrap_or((rows.block, cols.block));
+        let shortened = |axis: Axis, first| {
+            let fits =
+                first == axis.block || (first > 0 && first < axis.block && axis.block < ADDRESSES);
+            fits.then(|| Axis { shift: axis.block - first, ..axis })
+        };
+        shortened(rows, first.0).zip(shortened(cols, first.1)).ok_or_else(|| {
+            Error::invalid(format!(
+                "a first block of {first:?} is empty, or larger than the others"
+            ))
+        })
     }
 }
 
@@ -132,6 +149,54 @@ impl<T: Scalar> Matrix<T> {
         // SAFETY: `local` is borrowed exclusively until this returns.
         unsafe { transfer(request, (region, loan), matrix, Way::Out) }
     }
+
+    /// A matrix of `size` on the host, whose entries are those of a region, where they lie. It has the array's
+    /// tiles, and all of the rectangle whatever the region's triangle. No messages are sent.
+    ///
+    /// A call that fails may leave anything in the entries that it was to write.
+    ///
+    /// # Errors
+    ///
+    /// As [`Matrix::copy_from_block_cyclic`], but only on the ranks where the fault is.
+    ///
+    /// # Safety
+    ///
+    /// The array lives until the matrix has been dropped and every call on it has ended. Meanwhile nothing else
+    /// writes the region, or reads it if the matrix is written.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use dlaf::ndarray::{Array2, ShapeBuilder};
+    /// use dlaf::{Matrix, Region, Tiling, Uplo};
+    ///
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let mut local = Array2::from_shape_fn((300, 300).f(), |(i, j)| (1 + i.min(j)) as f64);
+    /// let region = Region::new(Tiling::new().block_size(128, 128));
+    /// // SAFETY: the array is next used when the call has ended.
+    /// let mut a = unsafe { Matrix::in_block_cyclic(&grid, (300, 300), region, local.raw_view_mut())? };
+    /// dlaf::cholesky(&mut grid, Uplo::Lower, &mut a).wait()?;
+    /// drop(a);
+    /// assert_eq!(local[(299, 7)], 1.0);
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
+    pub unsafe fn in_block_cyclic(
+        grid: &Grid,
+        size: (usize, usize),
+        region: Region,
+        mut local: RawArrayViewMut<T, Ix2>,
+    ) -> Result<Self> {
+        let region = region.first_columns(usize::MAX);
+        let loan =
+            Loan::new(grid, region, size, (local.as_mut_ptr(), local.dim(), local.strides()))?;
+        let (rows, cols) = loan.axes_from(region.offset);
+        // SAFETY: the tiles are disjoint, and the caller answers for the borrow.
+        let tile = |(i, j): (Span, Span)| unsafe { loan.tile((i, j), (i.len(), j.len())) };
+        let tiles = local_spans(rows, cols).map(tile);
+        AnyMatrix::of_tiles(&grid.family, T::TYPE, (rows.rebased(), cols.rebased()), tiles)
+            .map(Self::of)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -179,20 +244,31 @@ impl Loan {
         Ok(Self { start: start.cast(), scalar: T::TYPE, stride: stride as usize, rows, cols })
     }
 
+    fn axes_from(&self, (top, left): (usize, usize)) -> (Axis, Axis) {
+        (self.rows.part(top..self.rows.len()), self.cols.part(left..self.cols.len()))
+    }
+
+    /// The local block of some size that starts where two of this rank's spans do.
+    ///
     /// # Safety
     ///
-    /// The array is still borrowed, and views that are written do not overlap.
+    /// It lies in the region. The array is still borrowed, and tiles that are written do not overlap.
+    unsafe fn tile(&self, (i, j): (Span, Span), dim: (usize, usize)) -> Tile {
+        let (i, j) = (self.rows.local_range(i), self.cols.local_range(j));
+        // SAFETY: `new` has checked that the region lies in the array.
+        unsafe {
+            let start = self.start.add((i.start + j.start * self.stride) * self.scalar.bytes());
+            Tile::borrowed(NonNull::new_unchecked(start), self.scalar, dim, self.stride)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Loan::tile`].
     unsafe fn view(&self, rows: Axis, cols: Axis) -> View {
-        let dim = (rows.local_len(), cols.local_len());
-        let block = rows.local().next().zip(cols.local().next()).map(|(i, j)| {
-            let (i, j) = (self.rows.local_range(i), self.cols.local_range(j));
-            // SAFETY: `new` has checked that the block lies in the array.
-            unsafe {
-                let start = self.start.add((i.start + j.start * self.stride) * self.scalar.bytes());
-                Tile::borrowed(NonNull::new_unchecked(start), self.scalar, dim, self.stride)
-            }
-        });
-        View::over(rows, cols, block)
+        let (corner, dim) = (local_spans(rows, cols).next(), (rows.local_len(), cols.local_len()));
+        // SAFETY: the caller's promise.
+        View::over(rows, cols, corner.map(|corner| unsafe { self.tile(corner, dim) }))
     }
 }
 
@@ -221,8 +297,7 @@ unsafe fn transfer(
         if way == Way::Out && !call.inputs_succeed().await {
             return;
         }
-        let (top, left) = region.offset;
-        let array = (loan.rows.part(top..loan.rows.len()), loan.cols.part(left..loan.cols.len()));
+        let ((top, left), array) = (region.offset, loan.axes_from(region.offset));
         for (rows, cols) in chunks(&call, [array, (matrix.rows, matrix.cols)], within) {
             call.next_step().await;
             // SAFETY: the chunks are disjoint, and the caller answers for the borrow.

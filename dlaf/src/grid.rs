@@ -9,7 +9,7 @@ use dlaf_node::{Capacity, Node, digest};
 use parking_lot::Mutex;
 
 use crate::services::Services;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, ScalarType};
 
 /// How ranks are laid onto a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub(crate) struct Family {
     pub lines: (Line, Line),
     pub capacity: Capacity,
     pub rank_on_node: usize,
+    /// How many of its ranks this node has.
+    ranks_on_node: usize,
     /// The size of the family's matrices, over all ranks.
     pub matrix_bytes: Mutex<u128>,
 }
@@ -103,6 +105,7 @@ impl Grid {
             lines: comm.shape().lines(comm.rank()),
             capacity: Node::capacity(nodes),
             rank_on_node: Node::rank_on_node(nodes, comm.rank()),
+            ranks_on_node: Node::ranks_on_node(nodes, comm.rank()),
             matrix_bytes: Mutex::new(0),
         });
         Self { comm, family, id, forks: AtomicU64::new(0), device: Device::HOST }
@@ -127,6 +130,18 @@ impl Grid {
     /// no message. All ranks choose the host, or all a GPU.
     pub fn set_device(&mut self, device: Device) {
         self.device = device;
+    }
+
+    /// The side of the square tiles that a matrix gets by default, for its longer side.
+    pub fn default_block_size(&self, scalar: ScalarType, order: usize) -> usize {
+        let (rows, cols) = self.shape();
+        (self.device.tuning().block)(scalar, order, rows.max(cols))
+    }
+
+    /// Fails with [`Error::OutOfMemory`] unless each of the grid's ranks on this node could take `bytes` more of
+    /// the host's memory just now. It sends no message, so ranks may get different answers.
+    pub fn check_free_memory(&self, bytes: usize) -> Result<()> {
+        Ok(dlaf_node::check_free_memory_for_each(self.family.ranks_on_node, bytes)?)
     }
 
     /// The number of process rows and columns.

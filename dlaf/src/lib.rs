@@ -76,8 +76,8 @@ pub use algorithms::{
     eigensolver, generalized_eigensolver, is_graded, tridiagonal_eigensolver,
 };
 pub use algorithms::{
-    Pivots, QrReflectors, apply_q, cholesky_condition, form_q, inverse_from_lu, least_squares, lu,
-    lu_condition, lu_solve, polar, qr, solve, svd,
+    Pivots, QrReflectors, adopt_lu, apply_q, cholesky_condition, form_q, inverse_from_lu,
+    least_squares, lu, lu_condition, lu_solve, polar, qr, solve, svd,
 };
 pub use algorithms::{
     column_norms, column_sums, convert, diagonal, hermitian_function, inner_product, keep_triangle,

@@ -5,8 +5,6 @@
  * diagonal. The argument `plain` avoids those. The numbers do not depend on the layout.
  *
  * With the argument `graded`, it prints the lowest eigenvalues of some graded problems instead. */
-#include <float.h>
-
 #include "support.h"
 
 #define ROUTINE(name) JOIN(JOIN(JOIN(p, TYPE), name), _)

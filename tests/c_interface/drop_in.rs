@@ -1,13 +1,9 @@
 //! `libdlaf_scalapack.so` under programs of our own.
 
-use crate::programs::{Folder, Printed, SERVE_ALL, TYPES, assert_modes, hermitian, preload};
-
-fn transcript(printed: &Printed) -> Vec<(&str, Vec<f64>)> {
-    let lines = printed.out.lines().filter_map(|line| line.strip_prefix("= ")?.split_once(": "));
-    lines
-        .map(|(name, rest)| (name, rest.split(' ').map(|word| word.parse().unwrap()).collect()))
-        .collect()
-}
+use crate::programs::{
+    Folder, SERVE_ALL, TYPES, assert_modes, assert_same_numbers, hermitian, prefix, preload,
+    preload_elpa, transcript,
+};
 
 #[test]
 fn the_results_and_the_codes_are_those_of_scalapack() {
@@ -16,18 +12,7 @@ fn the_results_and_the_codes_are_those_of_scalapack() {
         folder.compile("drop_in.c", scalar, "");
         let theirs = folder.run(4, &["./program", "plain"]);
         let ours = folder.run(4, &[&preload(), SERVE_ALL, "./program"]);
-        let (expected, found) = (transcript(&theirs), transcript(&ours));
-        assert!(expected.len() > 250 && found.len() == expected.len());
-        // Two integers, such as `info`, must be equal.
-        let close = |(a, b): (&f64, &f64)| {
-            a == b
-                || (a.fract() != 0.0 || b.fract() != 0.0)
-                    && (a - b).abs() <= tolerance * a.abs().max(1.0)
-        };
-        let differing: Vec<_> = (expected.iter().zip(&found))
-            .filter(|((_, a), (_, b))| a.len() != b.len() || !a.iter().zip(b).all(close))
-            .collect();
-        assert!(differing.is_empty(), "type {scalar}: {differing:?}");
+        assert_same_numbers(&theirs, &ours, 250, tolerance);
 
         let general = ["potrf", "potri", "trtri"].map(|rest| format!("p{scalar}{rest}"));
         let hermitian =
@@ -35,6 +20,71 @@ fn the_results_and_the_codes_are_those_of_scalapack() {
         for routine in general.iter().chain(&hermitian) {
             assert!(ours.counts(routine).0 >= 4, "{}", ours.err);
         }
+    }
+}
+
+#[test]
+fn random_calls_give_what_scalapack_gives_and_all_legal_ones_are_served() {
+    let (folder, library) = (Folder::new(), prefix().join("lib/libdlaf_scalapack.so"));
+    for (seed, scalar) in TYPES.into_iter().enumerate() {
+        folder.compile("differential.c", scalar, "");
+        let printed = folder.run(
+            4,
+            &[
+                SERVE_ALL,
+                "OPENBLAS_NUM_THREADS=1",
+                "./program",
+                library.to_str().unwrap(),
+                &seed.to_string(),
+                "12",
+            ],
+        );
+        let legal = transcript(&printed);
+        assert_eq!(legal.len(), if seed < 2 { 23 } else { 26 });
+        for (routine, count) in legal {
+            assert!(
+                count[0] > 10.0 && printed.counts(routine).0 as f64 >= count[0],
+                "{routine}: {count:?}\n{}",
+                printed.err
+            );
+        }
+    }
+}
+
+#[test]
+fn a_small_call_costs_no_message_and_a_large_one_in_large_blocks_no_copy() {
+    let folder = Folder::new();
+    folder.compile("thrift.c", 's', "-Wno-unused-function");
+    let printed =
+        folder.run(2, &[&preload(), "DLAF_SCALAPACK_MIN_SIZE=100", "./program", "messages"]);
+    assert_eq!(printed.out, "1 0 1\n");
+    for (block, growth) in [("32", 50..200), ("128", 0..30)] {
+        let printed =
+            folder.run(2, &[&preload(), SERVE_ALL, "DLAF_NUM_THREADS=1", "./program", block]);
+        assert!(
+            printed.out.lines().all(|line| growth.contains(&line.parse().unwrap())),
+            "{block}: {}",
+            printed.out
+        );
+        assert_eq!(printed.counts("pspotrf"), (1, 0));
+    }
+}
+
+#[test]
+fn a_preload_that_has_reached_only_one_rank_says_so() {
+    let folder = Folder::new();
+    for (source, flags, library) in [
+        ("drop_in.c", "", preload()),
+        ("tight.c", "$(pkg-config --cflags --libs elpa)", preload_elpa()),
+    ] {
+        folder.compile(source, 'd', flags);
+        // The job ends when that rank has said it.
+        let script = format!(
+            "[ $OMPI_COMM_WORLD_RANK = 0 ] || exec ./program graded
+             {library} DLAF_STALL_WARNING=0.1 exec ./program graded 2> >(grep -m 1 'only some ranks' > said; kill $$)"
+        );
+        folder.attempt(2, &["bash", "-c", &script]);
+        assert!(folder.shell("cat said").out.contains("mpirun -x LD_PRELOAD"));
     }
 }
 
@@ -125,7 +175,8 @@ fn a_scalapack_that_only_a_plug_in_can_see_is_found() {
 fn it_exports_nothing_but_scalapacks_routines_and_mpi_finalize() {
     let printed =
         Folder::new().shell(r#"nm -D --defined-only -j "$PREFIX/lib/libdlaf_scalapack.so""#);
-    let is_routine = |name: &str| name.starts_with('p') && name.ends_with('_');
+    let is_routine =
+        |name: &str| name.starts_with('p') && name.ends_with('_') || name.starts_with("Cp");
     let (routines, others): (Vec<_>, Vec<_>) = printed.out.lines().partition(|n| is_routine(n));
-    assert_eq!((routines.len(), others), (9 * TYPES.len(), vec!["MPI_Finalize"]));
+    assert_eq!((routines.len(), others), (28 * TYPES.len() + 6, vec!["MPI_Finalize"]));
 }

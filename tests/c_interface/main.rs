@@ -1,6 +1,8 @@
 //! Programs in C and Fortran, built against the installed libraries and run under mpirun.
 
+mod applications;
 mod drop_in;
+mod elpa;
 mod limited;
 mod native;
 mod others;

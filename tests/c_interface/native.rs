@@ -19,7 +19,7 @@ fn each_header_compiles_alone_as_c_and_as_cpp() {
 #[test]
 fn the_headers_declare_what_the_library_exports() {
     let printed = Folder::new().shell(
-        r#"find "$PREFIX/include" -name '*.h' -printf '#include <%p>\n' > all.c
+        r#"find "$PREFIX/include/dlaf_c" -name '*.h' -printf '#include <%p>\n' > all.c
            mpicc -E $(pkg-config --cflags dlaf) all.c |
              grep -oP '\b(dlaf_\w+|make_dlaf_descriptor|grid_ordering)(?=\()' | sort > declared
            nm -D --defined-only -j "$PREFIX/lib/libdlaf.so" | grep -vx MPI_Finalize | sort | diff - declared

@@ -33,6 +33,10 @@ pub fn preload() -> String {
     format!("LD_PRELOAD={}/lib/libdlaf_scalapack.so", prefix().display())
 }
 
+pub fn preload_elpa() -> String {
+    format!("LD_PRELOAD={}/lib/libdlaf_elpa.so", prefix().display())
+}
+
 /// What a program that has succeeded has written.
 pub struct Printed {
     pub out: String,
@@ -54,6 +58,12 @@ impl Printed {
         let numbers: Vec<f64> =
             line.split([' ', ')']).filter_map(|word| word.parse().ok()).collect();
         [0, 2].map(|first| (numbers[first], numbers[first + 1] as usize))
+    }
+
+    /// How often `libdlaf_elpa.so` reports to have done an operation, if at all.
+    pub fn served(&self, operation: &str) -> Option<u64> {
+        let start = format!("dlaf: elpa_{operation} served ");
+        self.err.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok())
     }
 
     /// How often the drop-in reports to have served a routine, and to have forwarded it.
@@ -116,6 +126,31 @@ impl Folder {
 /// The name of a routine for Hermitian matrices, from what follows `sy` or `he`.
 pub fn hermitian(scalar: char, rest: &str) -> String {
     format!("p{scalar}{}{rest}", if "sd".contains(scalar) { "sy" } else { "he" })
+}
+
+/// The lines of the form `= name: numbers`.
+pub fn transcript(printed: &Printed) -> Vec<(&str, Vec<f64>)> {
+    let lines = printed.out.lines().filter_map(|line| line.strip_prefix("= ")?.rsplit_once(": "));
+    lines
+        .map(|(name, rest)| (name, rest.split(' ').map(|word| word.parse().unwrap()).collect()))
+        .collect()
+}
+
+/// Two integers, such as `info`, must be equal.
+pub fn assert_same_numbers(theirs: &Printed, ours: &Printed, least_lines: usize, tolerance: f64) {
+    let (expected, found) = (transcript(theirs), transcript(ours));
+    assert!(expected.len() >= least_lines && found.len() == expected.len());
+    let close = |(a, b): (&f64, &f64)| {
+        a == b
+            || (a.fract() != 0.0 || b.fract() != 0.0)
+                && (a - b).abs() <= tolerance * a.abs().max(1.0)
+    };
+    let differing: Vec<_> = (expected.iter().zip(&found))
+        .filter(|((one, a), (other, b))| {
+            one != other || a.len() != b.len() || !a.iter().zip(b).all(close)
+        })
+        .collect();
+    assert!(differing.is_empty(), "{differing:?}");
 }
 
 /// Checks what either example prints against the modes of a chain of that length.

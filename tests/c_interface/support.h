@@ -1,5 +1,6 @@
 /* Block-cyclic arrays for the tests in C, in the scalar type that -DTYPE=s, d, c or z chooses. */
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ typedef float complex T;
 #else
 typedef R T;
 #endif
+#define EPSILON (sizeof(R) == 4 ? FLT_EPSILON : DBL_EPSILON)
 #if IS_COMPLEX
 #define SY he
 #else
@@ -42,10 +44,10 @@ typedef struct {
   MPI_Comm ranks;
 } Grid;
 
-/* An array in which the region of order n lies at `first`, counting from 1. */
+/* An array in which the region of m rows and n columns lies at `first`, counting from 1. */
 typedef struct {
   T *entries, *before;
-  int n, first[2], desc[9], local[2];
+  int m, n, first[2], desc[9], local[2];
   Grid grid;
 } Array;
 
@@ -78,7 +80,7 @@ static inline int global(const Array* a, int axis, int k) {
   for (int at = 0; at < (a)->desc[8] * (a)->local[1]; ++at) {                                 \
     const int i = global(a, 0, at % (a)->desc[8]) - (a)->first[0] + 1;                        \
     const int j = global(a, 1, at / (a)->desc[8]) - (a)->first[1] + 1;                        \
-    const int inside = i >= 0 && j >= 0 && i < (a)->n && j < (a)->n;                          \
+    const int inside = i >= 0 && j >= 0 && i < (a)->m && j < (a)->n;                          \
     __VA_ARGS__;                                                                              \
   }
 
@@ -87,21 +89,26 @@ static inline int in_part(char part, int i, int j) {
 }
 
 /* Has the formula in a triangle of the region, or in 'A'll of it, and NaN everywhere else. */
-static inline Array make(Grid grid, Layout layout, int n, char part, Formula formula) {
-  Array a = {.n = n, .grid = grid, .desc = {1, grid.context}};
+static inline Array rectangle(Grid grid, Layout layout, int m, int n, char part, Formula formula) {
+  Array a = {.m = m, .n = n, .grid = grid, .desc = {1, grid.context}};
   for (int axis = 0; axis < 2; ++axis) {
     a.first[axis] = layout.offset[axis] + 1;
-    a.desc[2 + axis] = layout.offset[axis] + n + layout.margin;
+    a.desc[2 + axis] = layout.offset[axis] + (axis ? n : m) + layout.margin;
     a.desc[4 + axis] = layout.block[axis];
     a.desc[6 + axis] = layout.source[axis] % grid.shape[axis];
     while (global(&a, axis, a.local[axis]) < a.desc[2 + axis]) ++a.local[axis];
   }
   a.desc[8] = (a.local[0] ? a.local[0] : 1) + layout.padding;
-  const size_t bytes = (a.desc[8] * (size_t)a.local[1] + 1) * sizeof(T);
-  a.entries = malloc(bytes), a.before = malloc(bytes);
+  /* OpenBLAS's complex `gemv` reads up to a column too far. */
+  const size_t bytes = a.desc[8] * (size_t)a.local[1] * sizeof(T), spare = a.desc[8] * sizeof(T);
+  a.entries = malloc(bytes + spare), a.before = malloc(bytes + spare);
   FOR_EACH_ENTRY(&a, a.entries[at] = inside && in_part(part, i, j) ? (T)formula(i, j) : (T)NAN)
-  memcpy(a.before, a.entries, bytes - sizeof(T));
+  memcpy(a.before, a.entries, bytes);
   return a;
+}
+
+static inline Array make(Grid grid, Layout layout, int n, char part, Formula formula) {
+  return rectangle(grid, layout, n, n, part, formula);
 }
 
 static inline void release(Array* a) {
@@ -124,6 +131,30 @@ static inline int strays(const Array* a, char part, int begin, int end) {
   FOR_EACH_ENTRY(a, count += !(inside && in_part(part, i, j) && j >= begin && j < end) &&
                              memcmp(a->entries + at, a->before + at, sizeof(T)))
   return (int)sum_over(&a->grid, count);
+}
+
+/* All of the region, column by column, with zeros outside a part. */
+static inline double complex* gathered(const Array* a, char part) {
+  double complex* whole = calloc(a->m * (size_t)a->n + 1, sizeof *whole);
+  FOR_EACH_ENTRY(a, if (inside && in_part(part, i, j)) whole[i + j * a->m] = a->entries[at])
+  MPI_Allreduce(MPI_IN_PLACE, whole, 2 * a->m * a->n, MPI_DOUBLE, MPI_SUM, a->grid.ranks);
+  return whole;
+}
+
+static inline unsigned scrambled(unsigned bits) {
+  for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 15) * 2654435761u + 1;
+  return bits ^ bits >> 16;
+}
+
+/* The next number below `bound` of the sequence that `seed` starts. */
+static inline int draw(unsigned* seed, int bound) {
+  return (*seed = scrambled(*seed)) % bound;
+}
+
+/* Each part is between -1 and 1. */
+static inline double complex noise(int i, int j) {
+  const unsigned bits = scrambled(i * 65537u + j);
+  return (bits % 65536 + 0.5) / 32768 - 1 + IS_COMPLEX * I * ((bits / 65536 + 0.5) / 32768 - 1);
 }
 
 static inline double complex phase(int k) {

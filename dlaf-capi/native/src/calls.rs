@@ -2,10 +2,11 @@
 
 use std::ffi::{c_char, c_int};
 
-use dlaf_capi::dlaf::{Error, ProblemType, Spectrum, Uplo};
+use dlaf_capi::dlaf::{Error, ProblemType, Scalar, Uplo};
+use dlaf_capi::hermitian::{Eigenproblem, Metric, Wanted};
 use dlaf_capi::{
-    Array, Checks, Eigenproblem, Element, Failure, INFO_FAILURE, Job, Metric, Place, Task, Verdict,
-    Wanted, context_of, guarded, refuses_forked_child,
+    Array, Checks, Failure, INFO_FAILURE, Job, Place, Placement, Verdict, context_of, guarded,
+    refuses_forked_child,
 };
 
 use crate::grids::Known;
@@ -29,6 +30,14 @@ pub enum Form {
 pub enum Part {
     All,
     Between(isize, isize),
+}
+
+/// What a routine makes of NaN or infinity.
+#[derive(PartialEq, Eq)]
+pub enum NotFinite {
+    /// The first minor that holds such an entry is not positive.
+    IsMinor,
+    IsIllegal,
 }
 
 const A: Place = Place::argument(3);
@@ -75,18 +84,27 @@ impl Call {
     /// # Safety
     ///
     /// The arrays are as they are described.
-    pub unsafe fn overwrite<T: Element>(self, a: Operand<T>, task: Task<T>) -> c_int {
-        let is_cholesky = matches!(task, Task::Cholesky);
+    pub unsafe fn overwrite<T: Scalar>(
+        self,
+        a: Operand<T>,
+        job: fn(Uplo, Array<T>) -> Job<T>,
+        nan: NotFinite,
+    ) -> c_int {
         let info_of = |error: &Error| match *error {
             Error::NotPositiveDefinite { order } => Some(order as c_int),
             Error::Singular { index } => Some(index as c_int + 1),
-            // The first minor that holds such an entry is not positive.
-            Error::NotFinite { row, col, .. } if is_cholesky => Some(row.max(col) as c_int + 1),
+            Error::NotFinite { row, col, .. } if nan == NotFinite::IsMinor => {
+                Some(row.max(col) as c_int + 1)
+            }
             Error::NotFinite { .. } => Some(A.info()),
             _ => None,
         };
-        // SAFETY: the caller's promise.
-        info(|| unsafe { self.open(a)?.run(task, info_of) }.map(drop))
+        info(|| {
+            let opened = self.open(a)?;
+            let job = job(opened.uplo, opened.a);
+            // SAFETY: the caller's promise.
+            unsafe { opened.run(job, info_of) }
+        })
     }
 
     /// B comes with whether it is factored.
@@ -94,7 +112,7 @@ impl Call {
     /// # Safety
     ///
     /// The arrays are as they are described, and `w` has room for all eigenvalues.
-    pub unsafe fn solve<T: Element>(
+    pub unsafe fn solve<T: Scalar>(
         self,
         a: Operand<T>,
         b: Option<(Operand<T>, bool)>,
@@ -123,7 +141,7 @@ impl Call {
             let begin = checks.number(place, from as i64, (base, order + base)) - base;
             let end = checks.number(place.after(1), to as i64, (begin, order));
             // Vector k goes into column k, as value k goes into `w[k]`.
-            let z = z.check(checks, (w_place.after(1), context), [order, end]).skipping(begin);
+            let z = z.check(checks, (w_place.after(1), context), [order, end]).columns(begin..end);
 
             let info_of = |error: &Error| match *error {
                 Error::NotPositiveDefinite { order: minor } => Some((order + minor) as c_int),
@@ -133,42 +151,44 @@ impl Call {
                 }
                 _ => None,
             };
-            let problem = Eigenproblem {
-                metric,
-                wanted: Wanted::Indices(begin..end),
-                z: Some(z),
-                declines_graded: false,
-            };
+            let (uplo, a, wanted) = (opened.uplo, opened.a, Wanted::Indices(begin..end));
             // SAFETY: the caller's promise.
             unsafe {
-                if let Some(spectrum) = opened.run(Task::Eigen(problem), info_of)? {
-                    w.copy_from_nonoverlapping(spectrum.all_values().as_ptr(), order);
-                }
+                let job =
+                    Eigenproblem { uplo, a, metric, wanted, z: Some(z) }.job(move |spectrum| {
+                        w.copy_from_nonoverlapping(spectrum.all_values().as_ptr(), order)
+                    });
+                opened.run(job, info_of)
             }
-            Ok(())
         })
     }
 }
 
-impl<T: Element> Opened<T> {
+impl<T: Scalar> Opened<T> {
     unsafe fn run(
         self,
-        task: Task<T>,
+        job: Job<T>,
         info_of: impl Fn(&Error) -> Option<c_int>,
-    ) -> Result<Option<Spectrum<T>>, c_int> {
-        let Self { grid: _kept, checks, uplo, order, a, .. } = self;
+    ) -> Result<(), c_int> {
+        let Self { grid: _kept, checks, order, .. } = self;
         let ranks = checks.ranks;
-        if let Verdict::Illegal(place) | Verdict::Null(place) = checks.verdict() {
-            return Err(place.info());
+        match checks.verdict() {
+            Verdict::Illegal(place) | Verdict::Null(place) => return Err(place.info()),
+            Verdict::Legal if order == 0 => return Ok(()),
+            Verdict::Legal => {}
         }
+        // The headers promise that A outlasts an eigensolver, and that every array outlasts a failure.
         // SAFETY: the arrays are as they are described, and that has been found legal.
-        let result = unsafe { T::run(Job { uplo, order, a, task }, &ranks) };
-        result.map_err(|(Failure::Computing(error) | Failure::Storing(error))| {
-            info_of(&error).unwrap_or_else(|| {
-                ranks.warn(error);
-                INFO_FAILURE
-            })
-        })
+        match unsafe { job.run(&ranks, Placement::Copies) } {
+            Ok(_) => Ok(()),
+            Err(Failure::Declined) => unreachable!("these jobs take any matrix"),
+            Err(Failure::BeforeWriting(error) | Failure::AfterWriting(error)) => {
+                Err(info_of(&error).unwrap_or_else(|| {
+                    ranks.warn(error);
+                    INFO_FAILURE
+                }))
+            }
+        }
     }
 }
 

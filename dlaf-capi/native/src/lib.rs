@@ -8,9 +8,9 @@ mod operand;
 
 use std::ffi::{c_char, c_int};
 
-use calls::{Call, Form, Part};
-use dlaf_capi::Task;
+use calls::{Call, Form, NotFinite, Part};
 use dlaf_capi::dlaf::{Complex, Scalar};
+use dlaf_capi::hermitian::{cholesky, inverse_from_cholesky};
 use operand::{Descriptor, Operand};
 
 /// Exports a routine in its native form, and in that which is like ScaLAPACK's. After the triangle
@@ -80,11 +80,11 @@ macro_rules! routines {
     ($($scalar:ty: $x:literal $kind:literal $short:literal),+) => {$(
         both_forms!(
             $scalar, ["cholesky_factorization_", $x], [$x, "potrf"], (a ia ja desca),
-            |call| call.overwrite(a, Task::Cholesky)
+            |call| call.overwrite(a, cholesky, NotFinite::IsMinor)
         );
         both_forms!(
             $scalar, ["inverse_from_cholesky_factor_", $x], [$x, "potri"], (a ia ja desca),
-            |call| call.overwrite(a, Task::Inverse)
+            |call| call.overwrite(a, inverse_from_cholesky, NotFinite::IsIllegal)
         );
         both_forms!(
             $scalar, [$kind, "_eigensolver_", $x], [$x, $short, "evd"], (a ia ja desca; w z),

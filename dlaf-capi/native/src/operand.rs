@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use dlaf_capi::{Array, Checks, Layout, Place};
+use dlaf_capi::{Array, Checks, Descriptor::Nine, Layout, Place};
 
 /// `struct DLAF_descriptor`. The size is the region's, and the offset counts from 0.
 #[derive(Clone, Copy, Default)]
@@ -60,6 +60,7 @@ impl<T> Operand<'_, T> {
                 checks.number(rows.0, rows.1, (order, order));
                 checks.number(cols.0, cols.1, (columns, order));
                 let layout = Layout {
+                    first: pair(3, block),
                     block: pair(3, block),
                     source: pair(5, source),
                     offset: pair(7, offset),
@@ -72,7 +73,7 @@ impl<T> Operand<'_, T> {
                     place.after(3),
                     descriptor.map_or(std::ptr::null(), std::ptr::from_ref),
                 );
-                let described = (entries, i, j, descriptor.copied().unwrap_or_default());
+                let described = (entries, i, j, Nine(descriptor.copied().unwrap_or_default()));
                 checks.scalapack_array(place, described, context, [order, columns])
             }
         }

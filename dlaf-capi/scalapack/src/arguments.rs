@@ -1,21 +1,11 @@
 //! The arguments of a Fortran call, by the names that ScaLAPACK's documentation gives them.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 
-use dlaf_capi::{Checks, Place};
+use dlaf_capi::{Checks, Place, context_of};
 
 /// No routine has more, with the lengths of its letters.
 pub const MOST: usize = 40;
-
-/// The routines of a kind differ in which arguments they have.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Cholesky,
-    Inverse,
-    TriangularInverse,
-    GenToStd,
-    Eigen,
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct Argument {
@@ -86,6 +76,12 @@ impl Default for List {
 }
 
 impl List {
+    pub fn of(arguments: &[*mut c_void]) -> Self {
+        let mut list = Self::default();
+        list.0[..arguments.len()].copy_from_slice(arguments);
+        list
+    }
+
     /// Has an argument, if the routine has it, point elsewhere.
     pub fn replace<V>(&mut self, argument: Argument, with: *mut V) {
         if argument.exists() {
@@ -106,8 +102,8 @@ macro_rules! arguments {
 }
 
 arguments!(
-    ibtype jobz range uplo diag n a ia ja desca b ib jb descb scale vl vu il iu abstol m nz w orfac
-    z iz jz descz work lwork rwork lrwork iwork liwork ifail iclustr gap info
+    ibtype jobz jobu jobvt range side uplo trans transb diag m n k nrhs alpha beta a b c u vt z ipiv tau s w
+    scale vl vu il iu abstol nz orfac work lwork rwork lrwork iwork liwork ifail iclustr gap info
 );
 
 impl Arguments {
@@ -115,6 +111,32 @@ impl Arguments {
         self.list.0[self.count] = address;
         self.count += 1;
         Argument { address, position: self.count }
+    }
+
+    /// The row, the column and the descriptor that come after an array.
+    pub fn following(&self, array: Argument) -> [Argument; 3] {
+        [0, 1, 2].map(|k| Argument {
+            address: self.list.0[array.position + k],
+            position: array.position + k + 1,
+        })
+    }
+
+    /// That of A.
+    pub fn descriptor(&self) -> Argument {
+        self.following(self.a)[2]
+    }
+
+    /// # Safety
+    ///
+    /// A's descriptor is null, or is one.
+    pub unsafe fn context(&self) -> Option<c_int> {
+        // SAFETY: the caller's promise.
+        unsafe { self.descriptor().value() }.as_ref().map(context_of)
+    }
+
+    /// Its routines have no `info`, and take descriptors of a second type.
+    pub fn is_pblas(&self) -> bool {
+        !self.info.exists()
     }
 
     /// Each work array with its length: of scalars, of real numbers and of integers.

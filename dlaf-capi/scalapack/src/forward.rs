@@ -6,14 +6,17 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use dlaf_capi::dlaf::{Complex, Scalar};
 use dlaf_capi::{
-    INFO_FAILURE, context_of, foreign_symbol, is_grid_of_several, refuses_forked_child, warn,
+    INFO_FAILURE, abort, foreign_symbol, is_forked_child, is_grid_of_several, refuses_forked_child,
+    warn,
 };
 
-use crate::arguments::{Arguments, Kind, List, MOST};
+use crate::arguments::{Arguments, List, MOST};
 
 pub struct Routine {
-    pub kind: Kind,
     pub name: &'static str,
+    symbol: &'static str,
+    /// From which it is served by default.
+    pub least_order: usize,
     /// Null until it is found. A `OnceLock` could hold up a forked child.
     next: AtomicPtr<c_void>,
 }
@@ -32,13 +35,13 @@ macro_rules! call_with_all {
 pub struct Wishes<T: Scalar>(pub T, pub T::Real, pub c_int);
 
 impl Routine {
-    pub const fn new(kind: Kind, name: &'static str) -> Self {
-        Self { kind, name, next: AtomicPtr::new(null_mut()) }
+    pub const fn new(name: &'static str, symbol: &'static str, least_order: usize) -> Self {
+        Self { name, symbol, least_order, next: AtomicPtr::new(null_mut()) }
     }
 
     fn next(&self) -> Option<NonNull<c_void>> {
         NonNull::new(self.next.load(Ordering::Relaxed)).or_else(|| {
-            let address = foreign_symbol(&CString::new(format!("{}_", self.name)).ok()?)?;
+            let address = foreign_symbol(&CString::new(self.symbol).ok()?)?;
             self.next.store(address.as_ptr(), Ordering::Relaxed);
             Some(address)
         })
@@ -78,31 +81,27 @@ impl Routine {
         if unsafe { self.call(list) } { info } else { INFO_FAILURE }
     }
 
-    /// Makes the call exactly as the program did, whatever the width of its integers. But a forked
-    /// child's call fails if it needs other ranks, for which ScaLAPACK would wait for good.
+    /// Makes the call exactly as the program did, whatever the width of its integers, and tells whether it could.
+    /// A forked child's call fails if it needs other ranks, for which ScaLAPACK would wait for good.
     ///
     /// # Safety
     ///
-    /// The arguments are as ScaLAPACK needs them.
-    pub unsafe fn pass_on(&self, arguments: &Arguments) {
+    /// The list is as ScaLAPACK needs it.
+    pub unsafe fn pass_on(&self, context: Option<c_int>, list: List) -> bool {
+        let is_refused = is_forked_child()
+            && context.is_some_and(is_grid_of_several)
+            && refuses_forked_child(self.name);
         // SAFETY: the caller's promise.
-        unsafe {
-            let context = arguments.desca.value().as_ref().map(context_of);
-            let is_refused =
-                context.is_some_and(is_grid_of_several) && refuses_forked_child(self.name);
-            if is_refused || !self.call(arguments.list) {
-                arguments.info.write([INFO_FAILURE]);
-            }
-        }
+        !is_refused && unsafe { self.call(list) }
     }
 
     /// Makes the call into a workspace query, in which ScaLAPACK checks all other arguments.
-    /// Collective. An error is its `info`.
+    /// Collective. There are no wishes if it refuses them.
     ///
     /// # Safety
     ///
     /// The arguments are as ScaLAPACK needs them.
-    pub unsafe fn query<T: Scalar>(&self, arguments: &Arguments) -> Result<Wishes<T>, c_int> {
+    pub unsafe fn query<T: Scalar>(&self, arguments: &Arguments) -> Option<Wishes<T>> {
         // A query uses the first three entries for its checks.
         let (mut work, mut real_work) = ([T::zero(); 8], [T::Real::from_complex(Complex::ZERO); 8]);
         let (mut integer_work, mut unknown, mut list) = ([0; 8], -1, arguments.list);
@@ -113,9 +112,12 @@ impl Routine {
             list.replace::<c_int>(length, &raw mut unknown);
         }
         // SAFETY: the caller's promise, and the replacements outlive the call.
-        match unsafe { self.forward(arguments, list) } {
-            0 => Ok(Wishes(work[0], real_work[0], integer_work[0])),
-            info => Err(info),
-        }
+        let info = unsafe { self.forward(arguments, list) };
+        (info == 0).then_some(Wishes(work[0], real_work[0], integer_work[0]))
+    }
+
+    /// For a routine without `info`.
+    pub fn abort(&self) -> ! {
+        abort(format_args!("{} has failed, and has no `info` to say so", self.name))
     }
 }

@@ -3,27 +3,26 @@
 use std::ffi::c_int;
 
 use dlaf_capi::dlaf::Scalar;
-use dlaf_capi::{Eigenproblem, Job, Ranks, Task, Wanted, local_count};
+use dlaf_capi::hermitian::{Eigenproblem, Wanted};
+use dlaf_capi::{Array, local_count};
 
 use crate::arguments::Arguments;
 use crate::forward::Wishes;
 
-/// Whether this rank's are long enough.
+/// Whether this rank's are as long as is `documented` for `LWORK` and `LRWORK`, or else as ScaLAPACK wishes.
 ///
 /// # Safety
 ///
 /// Each length is null, or points to an integer.
 pub unsafe fn suffices<T: Scalar>(
     arguments: &Arguments,
-    job: &Job<T>,
-    ranks: &Ranks,
+    documented: Option<[usize; 2]>,
     wishes: &Wishes<T>,
 ) -> bool {
     // In single precision, a length may have been rounded up.
     let slack = if size_of::<T::Real>() == 4 { 1.0 - f64::from(f32::EPSILON) } else { 1.0 };
     let wished = [wishes.0.to_complex().re, wishes.1.into()].map(|length: f64| length * slack);
-    let [scalars, reals] =
-        documented(arguments, job, ranks).map_or(wished, |least| least.map(|length| length as f64));
+    let [scalars, reals] = documented.map_or(wished, |least| least.map(|length| length as f64));
     arguments.workspaces().iter().zip([scalars, reals, wishes.2.into()]).all(
         |((_, length), least)| {
             // SAFETY: the caller's promise.
@@ -32,16 +31,25 @@ pub unsafe fn suffices<T: Scalar>(
     )
 }
 
-/// The least `LWORK` and `LRWORK`, for the routines whose query gives the best instead.
-fn documented<T>(arguments: &Arguments, job: &Job<T>, ranks: &Ranks) -> Option<[usize; 2]> {
-    let (n, nb, (rows, cols)) =
-        (job.order, job.a.alignment().map_or(1, |(block, _)| block), ranks.shape);
+fn block<T: Copy>(a: &Array<T>) -> usize {
+    a.alignment().map_or(1, |(block, _)| block)
+}
+
+/// What `p?syngst` documents.
+pub fn for_reduction<T: Copy>(a: &Array<T>) -> [usize; 2] {
+    [block(a) * (local_count(a.size().0, block(a), 0, a.dealings[0].ranks) + 1).max(3), 0]
+}
+
+/// What the eigensolvers that take a range document.
+pub fn for_selection<T: Copy>(
+    arguments: &Arguments,
+    Eigenproblem { a, wanted, z, .. }: &Eigenproblem<T>,
+) -> [usize; 2] {
+    let (n, nb, [rows, cols]) = (a.size().0, block(a), a.dealings.map(|dealing| dealing.ranks));
     let on_first = |count, ranks| local_count(count, nb, 0, ranks);
     let (np0, nn, is_complex) = (on_first(n, rows), n.max(nb).max(2), arguments.rwork.exists());
-    let (panel, is_mrrr) = (nb * (np0 + 1).max(3), !arguments.orfac.exists());
-    let Task::Eigen(Eigenproblem { wanted, z, .. }) = &job.task else { return Some([panel, 0]) };
+    let ([panel, _], is_mrrr) = (for_reduction(a), !arguments.orfac.exists());
     let vectors = match wanted {
-        _ if !arguments.range.exists() => return None,
         Wanted::Indices(range) => z.as_ref().map(|_| range.len()),
         // `p?syevx` finds out only later how many there are.
         Wanted::Values(..) => z.as_ref().filter(|_| is_mrrr).map(|_| n),
@@ -63,5 +71,5 @@ fn documented<T>(arguments: &Arguments, job: &Job<T>, ranks: &Ranks) -> Option<[
         }
     };
     // A real routine has only the one array.
-    Some(if is_complex { [scalars, reals] } else { [reals, 0] }.map(|length| length.max(3)))
+    (if is_complex { [scalars, reals] } else { [reals, 0] }).map(|length| length.max(3))
 }

@@ -41,7 +41,7 @@ pub use gen_to_std::{gen_to_std, gen_to_std_with};
 pub use halves::{keep_triangle, mirror_triangle};
 pub use inverse::{inverse_from_cholesky, triangular_inverse};
 pub use least_squares::least_squares;
-pub use lu::{Pivots, inverse_from_lu, lu, lu_solve};
+pub use lu::{Pivots, adopt_lu, inverse_from_lu, lu, lu_solve};
 pub use map::{convert, map, zip};
 pub use multiply::{hermitian_multiply, hermitian_rank_k_update, multiply};
 pub use norm::{Norm, column_norms, hermitian_norm, norm, row_norms};

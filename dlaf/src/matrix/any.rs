@@ -78,9 +78,34 @@ impl AnyMatrix {
         let tile = |(i, j): (Span, Span)| {
             Tile::temporary(&family.services.kernels.buffers, scalar, (i.len(), j.len()), true)
         };
-        let (tiles, charge) =
-            (Ok(local_spans(rows, cols).map(tile).collect()), Charge::nothing(family).into());
-        let record = Record::new(family, (rows.len(), cols.len()));
+        Self::uncharged(
+            family,
+            scalar,
+            (rows, cols),
+            Ok(local_spans(rows, cols).map(tile).collect()),
+        )
+    }
+
+    /// A matrix on the host in memory that it does not own. This rank's tiles come a tile column at a time.
+    pub fn of_tiles(
+        family: &Arc<Family>,
+        scalar: ScalarType,
+        (rows, cols): (Axis, Axis),
+        tiles: impl Iterator<Item = Tile>,
+    ) -> Result<Self> {
+        family.services.scheduler.check_running()?;
+        let tiles = Tile::handles(rows.local().len() * cols.local().len(), tiles);
+        Ok(Self::uncharged(family, scalar, (rows, cols), tiles))
+    }
+
+    fn uncharged(
+        family: &Arc<Family>,
+        scalar: ScalarType,
+        (rows, cols): (Axis, Axis),
+        tiles: Result<Vec<Tile>>,
+    ) -> Self {
+        let (record, charge) =
+            (Record::new(family, (rows.len(), cols.len())), Charge::nothing(family).into());
         Self { scalar, rows, cols, tiles, record, claim: None, device: Device::HOST, charge }
     }
 

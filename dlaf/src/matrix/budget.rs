@@ -51,7 +51,7 @@ impl Charge {
         Ok(Self { family: Arc::clone(family), whole })
     }
 
-    /// For a matrix that takes its memory from the pool.
+    /// For a matrix that takes its memory from the pool, or from the program.
     pub fn nothing(family: &Arc<Family>) -> Self {
         Self { family: Arc::clone(family), whole: 0 }
     }

@@ -41,8 +41,7 @@ impl Tiling {
         size: (usize, usize),
     ) -> Result<(Axis, Axis)> {
         let (down, across) = grid.family.lines;
-        let fast =
-            (grid.device().tuning().block)(scalar, size.0.max(size.1), down.len.max(across.len));
+        let fast = grid.default_block_size(scalar, size.0.max(size.1));
         let (block, source) = (self.block.unwrap_or((fast, fast)), self.source);
         if block.0 == 0 || block.1 == 0 {
             let reason = format!("block size {}x{}; a block cannot be empty", block.0, block.1);

@@ -1,11 +1,13 @@
 //! The LU factorization with row pivoting.
 
+mod adopting;
 mod pivots;
 mod repeated_rows;
 mod uses;
 
 use std::ops::Range;
 
+pub use adopting::adopt_lu;
 pub(super) use pivots::Findings;
 pub use pivots::Pivots;
 pub use uses::{inverse_from_lu, lu_solve};
