@@ -31,10 +31,10 @@ use_mpi() {
 
 case $transport in
   all)
-    # In tenths. No two have a program in common, since each program makes several calls.
-    for share in shm:4 openmpi:3 mpich:2 hosts:1; do
+    # In hundredths. No two have a program in common, since each program makes several calls.
+    for share in shm:49 openmpi:30 mpich:20 hosts:1; do
       echo "== ${share%:*}"
-      "$0" "${share%:*}" $(((calls * ${share#*:} + 9) / 10)) "$seed"
+      "$0" "${share%:*}" $(((calls * ${share#*:} + 99) / 100)) "$seed"
       seed=$((seed + calls))
     done
     exit
