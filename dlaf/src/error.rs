@@ -142,6 +142,9 @@ pub enum Error {
         /// The lowest such rank.
         rank: usize,
     },
+    /// Some rank has [cancelled](crate::Pending::cancel) the call.
+    #[error("the call was cancelled")]
+    Cancelled,
     /// The runtime has been dropped, or MPI finalized.
     #[error("the runtime has ended")]
     RuntimeEnded,
@@ -196,6 +199,7 @@ pub(crate) enum Wire {
     File { path: String, line: Option<u64>, reason: String },
     Disagreement { what: String, rank: usize, first: String, other: String },
     RankLeft { rank: usize },
+    Cancelled,
     RuntimeEnded,
     Panic { message: String },
     System { reason: String },

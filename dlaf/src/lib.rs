@@ -77,7 +77,8 @@ pub use algorithms::{
 };
 pub use algorithms::{
     Pivots, QrReflectors, adopt_lu, apply_q, cholesky_condition, form_q, inverse_from_lu,
-    least_squares, lu, lu_condition, lu_solve, polar, qr, solve, svd,
+    least_squares, least_squares_with, lu, lu_condition, lu_solve, polar, qr, solve, svd,
+    triangular_condition,
 };
 pub use algorithms::{
     column_norms, column_sums, convert, diagonal, hermitian_function, inner_product, keep_triangle,

@@ -36,19 +36,19 @@ macro_rules! routines {
 }
 
 routines! {
-    products::gemm, [m n k]: psgemm f32 = 3000, pdgemm f64 = 1500, pcgemm C = 2200, pzgemm Z = 1000;
+    products::gemm, [m n k]: psgemm f32 = 3000, pdgemm f64 = 2200, pcgemm C = 2200, pzgemm Z = 1500;
         (trans transb m n k alpha a[ia ja desca] b[ib jb descb] beta c[ic jc descc])
     products::hemm, [m n]: pssymm f32 = 2200, pdsymm f64 = 1500, pchemm C = 2200, pzhemm Z = 1000;
         (side uplo m n alpha a[ia ja desca] b[ib jb descb] beta c[ic jc descc])
-    products::symm, [m n]: pcsymm C = 2200, pzsymm Z = 1000;
+    products::symm, [m n]: pcsymm C = 2200, pzsymm Z = 1500;
         (side uplo m n alpha a[ia ja desca] b[ib jb descb] beta c[ic jc descc])
     products::herk, [n k]: pssyrk f32 = 3000, pdsyrk f64 = 2200, pcherk C = 2200, pzherk Z = 1500;
         (uplo trans n k alpha a[ia ja desca] beta c[ic jc descc])
     products::syrk, [n k]: pcsyrk C = NEVER, pzsyrk Z = NEVER;
         (uplo trans n k alpha a[ia ja desca] beta c[ic jc descc])
-    products::trsm, [m n]: pstrsm f32 = 2200, pdtrsm f64 = 1500, pctrsm C = 2200, pztrsm Z = 1500;
+    products::trsm, [m n]: pstrsm f32 = 2200, pdtrsm f64 = 2200, pctrsm C = 2200, pztrsm Z = 1500;
         (side uplo trans diag m n alpha a[ia ja desca] b[ib jb descb])
-    products::trmm, [m n]: pstrmm f32 = 3000, pdtrmm f64 = 2200, pctrmm C = NEVER, pztrmm Z = 2200;
+    products::trmm, [m n]: pstrmm f32 = 4200, pdtrmm f64 = 3000, pctrmm C = NEVER, pztrmm Z = 2200;
         (side uplo trans diag m n alpha a[ia ja desca] b[ib jb descb])
     products::tranu, [m n]: pstran f32 = NEVER, pdtran f64 = NEVER, pctranu C = NEVER, pztranu Z = NEVER;
         (m n alpha a[ia ja desca] beta c[ic jc descc])
@@ -63,24 +63,24 @@ routines! {
         (uplo n nrhs a[ia ja desca] b[ib jb descb] info)
     definite::posv, [n]: psposv f32 = 4200, pdposv f64 = 4000, pcposv C = 4000, pzposv Z = 1500;
         (uplo n nrhs a[ia ja desca] b[ib jb descb] info)
-    definite::potri, [n]: pspotri f32 = 2000, pdpotri f64 = 1500, pcpotri C = 1500, pzpotri Z = 1500;
+    definite::potri, [n]: pspotri f32 = 2200, pdpotri f64 = 2200, pcpotri C = 1500, pzpotri Z = 1500;
         (uplo n a[ia ja desca] info)
-    definite::trtri, [n]: pstrtri f32 = 2200, pdtrtri f64 = 2200, pctrtri C = 2200, pztrtri Z = 2200;
+    definite::trtri, [n]: pstrtri f32 = 2200, pdtrtri f64 = 3000, pctrtri C = 2200, pztrtri Z = 2200;
         (uplo diag n a[ia ja desca] info)
-    definite::hegst, [n]: pssygst f32 = 1500, pdsygst f64 = 1500, pchegst C = 1500, pzhegst Z = 1500;
+    definite::hegst, [n]: pssygst f32 = 1500, pdsygst f64 = 2200, pchegst C = 1500, pzhegst Z = 1500;
         (ibtype uplo n a[ia ja desca] b[ib jb descb] scale info)
-    definite::hegst, [n]: pssyngst f32 = 1500, pdsyngst f64 = 1500, pchengst C = 1500, pzhengst Z = 1500;
+    definite::hegst, [n]: pssyngst f32 = 1500, pdsyngst f64 = 2200, pchengst C = 1500, pzhengst Z = 1500;
         (ibtype uplo n a[ia ja desca] b[ib jb descb] scale work lwork info)
 
-    general::getrf, [m n]: psgetrf f32 = 6000, pdgetrf f64 = 3000, pcgetrf C = 6000, pzgetrf Z = 2200;
+    general::getrf, [m n]: psgetrf f32 = 6000, pdgetrf f64 = 3000, pcgetrf C = NEVER, pzgetrf Z = 2200;
         (m n a[ia ja desca] ipiv info)
-    general::getrs, [n nrhs]: psgetrs f32 = 2200, pdgetrs f64 = 1500, pcgetrs C = 1500, pzgetrs Z = 1000;
+    general::getrs, [n nrhs]: psgetrs f32 = 2200, pdgetrs f64 = 1500, pcgetrs C = 1500, pzgetrs Z = 1500;
         (trans n nrhs a[ia ja desca] ipiv b[ib jb descb] info)
     general::gesv, [n]: psgesv f32 = 6000, pdgesv f64 = 3000, pcgesv C = 6000, pzgesv Z = 2200;
         (n nrhs a[ia ja desca] ipiv b[ib jb descb] info)
     general::getri, [n]: psgetri f32 = 1500, pdgetri f64 = 1500, pcgetri C = 1500, pzgetri Z = 1000;
         (n a[ia ja desca] ipiv work lwork iwork liwork info)
-    general::geqrf, [m n]: psgeqrf f32 = 2200, pdgeqrf f64 = 2200, pcgeqrf C = NEVER, pzgeqrf Z = 1000;
+    general::geqrf, [m n]: psgeqrf f32 = 2200, pdgeqrf f64 = 3000, pcgeqrf C = NEVER, pzgeqrf Z = 1500;
         (m n a[ia ja desca] tau work lwork info)
     general::gels, [m n]: psgels f32 = 2200, pdgels f64 = 2200, pcgels C = NEVER, pzgels Z = 1000;
         (trans m n nrhs a[ia ja desca] b[ib jb descb] work lwork info)
@@ -91,7 +91,7 @@ routines! {
         (jobz uplo n a[ia ja desca] w z[iz jz descz] work lwork rwork lrwork info)
     spectra::eigensolver, [n]: pssyevd f32 = 2000, pdsyevd f64 = 2000;
         (jobz uplo n a[ia ja desca] w z[iz jz descz] work lwork iwork liwork info)
-    spectra::eigensolver, [n]: pcheevd C = 2000, pzheevd Z = 2000;
+    spectra::eigensolver, [n]: pcheevd C = 3000, pzheevd Z = 2000;
         (jobz uplo n a[ia ja desca] w z[iz jz descz] work lwork rwork lrwork iwork liwork info)
     spectra::eigensolver, [n]: pssyevr f32 = 3000, pdsyevr f64 = 3000;
         (jobz range uplo n a[ia ja desca] vl vu il iu m nz w z[iz jz descz] work lwork iwork liwork info)
@@ -110,9 +110,9 @@ routines! {
     spectra::eigensolver, [n]: pchegvx C = 3000, pzhegvx Z = 3000;
         (ibtype jobz range uplo n a[ia ja desca] b[ib jb descb] vl vu il iu abstol m nz w orfac
          z[iz jz descz] work lwork rwork lrwork iwork liwork ifail iclustr gap info)
-    spectra::gesvd, [m n]: psgesvd f32 = 600, pdgesvd f64 = 600;
+    spectra::gesvd, [m n]: psgesvd f32 = 1500, pdgesvd f64 = 1000;
         (jobu jobvt m n a[ia ja desca] s u[iu ju descu] vt[ivt jvt descvt] work lwork info)
-    spectra::gesvd, [m n]: pcgesvd C = 600, pzgesvd Z = 600;
+    spectra::gesvd, [m n]: pcgesvd C = 1500, pzgesvd Z = 600;
         (jobu jobvt m n a[ia ja desca] s u[iu ju descu] vt[ivt jvt descvt] work lwork rwork info)
 }
 

@@ -2,9 +2,10 @@
 
 use super::factors::Factors;
 use super::lu::{Findings, Pivots};
+use super::norm::{Norm, measure};
 use crate::call::Request;
 use crate::matrix::{AnyMatrix, Role};
-use crate::ops::{View, check_triangle};
+use crate::ops::{Entries, View, check_triangle};
 use crate::{Error, Grid, Matrix, Pending, Scalar, Uplo};
 
 /// An estimate of `‖A‖₁·‖A⁻¹‖₁`, from the factors of an [`lu`](crate::lu) and the [1-norm](crate::Norm::One) that A had.
@@ -62,6 +63,25 @@ pub fn cholesky_condition<T: Scalar>(
     start_cholesky(grid, uplo, &a.any, norm)
 }
 
+/// The same for a triangle of `a` itself, as with LAPACK's `trcon`. It finds the norm too.
+///
+/// ```
+/// use dlaf::{Matrix, Uplo, ndarray::array};
+///
+/// # let mut runtime = dlaf::Runtime::new()?;
+/// # let mut grid = runtime.local_grid()?;
+/// let a = Matrix::from_array(&grid, array![[4.0, 0.0], [9.0, 0.25]].view())?;
+/// assert_eq!(dlaf::triangular_condition(&mut grid, (Uplo::Upper, &a)).wait()?, 16.0);
+/// # Ok::<(), dlaf::Error>(())
+/// ```
+#[must_use]
+pub fn triangular_condition<T: Scalar>(
+    grid: &mut Grid,
+    (uplo, a): (Uplo, &Matrix<T>),
+) -> Pending<f64> {
+    start_triangle(grid, uplo, &a.any)
+}
+
 fn declare(request: &mut Request, a: &AnyMatrix, norm: f64) {
     request.choice("norm", norm);
     request.run_on(a.device());
@@ -90,6 +110,21 @@ fn start_cholesky(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix, norm: f64) -> Pend
     let estimate = request.start(async move |call| {
         check_triangle(&call, "A", &l);
         Factors::Cholesky(l).condition(&call, norm).await
+    });
+    estimate.unless_failed()
+}
+
+fn start_triangle(grid: &mut Grid, uplo: Uplo, a: &AnyMatrix) -> Pending<f64> {
+    let mut request = Request::new(grid, "triangular_condition");
+    request.choice("triangle", uplo);
+    request.require_square("A", a.size());
+    request.run_on(a.device());
+    let a = View::from(request.read("A", a, Role::Triangular(uplo)));
+    let estimate = request.start(async move |call| {
+        let triangle = if uplo == Uplo::Lower { a.as_lower() } else { a.as_upper() };
+        check_triangle(&call, "A", &triangle);
+        let norm = measure(&call, Norm::One, &[(a, Entries::on(triangle.stored()))]).await?;
+        Factors::Triangle(triangle).condition(&call, norm).await
     });
     estimate.unless_failed()
 }

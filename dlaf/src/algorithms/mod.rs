@@ -29,7 +29,7 @@ mod vector;
 mod weights;
 
 pub use cholesky::cholesky;
-pub use condition::{cholesky_condition, lu_condition};
+pub use condition::{cholesky_condition, lu_condition, triangular_condition};
 pub use diagonal::{diagonal, log_determinant, set_diagonal, shift_diagonal, trace};
 pub use eigensolver::{
     EigenOptions, PositiveDefinite, Spectrum, Tridiagonal, TridiagonalReflectors,
@@ -40,7 +40,7 @@ pub use entrywise::{add, conjugate_transpose, copy, scale, transpose};
 pub use gen_to_std::{gen_to_std, gen_to_std_with};
 pub use halves::{keep_triangle, mirror_triangle};
 pub use inverse::{inverse_from_cholesky, triangular_inverse};
-pub use least_squares::least_squares;
+pub use least_squares::{least_squares, least_squares_with};
 pub use lu::{Pivots, adopt_lu, inverse_from_lu, lu, lu_solve};
 pub use map::{convert, map, zip};
 pub use multiply::{hermitian_multiply, hermitian_rank_k_update, multiply};

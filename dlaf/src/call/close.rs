@@ -4,6 +4,7 @@ use dlaf_comm::Pipeline;
 use serde::{Deserialize, Serialize};
 
 use super::body::Call;
+use crate::Error;
 use crate::matrix::{Failure, Start, Verdict};
 
 /// A failure that one rank knows of.
@@ -34,6 +35,12 @@ impl Call {
         for input in &self.state.inputs {
             let failure = input.verdict().await.err();
             reports.extend(failure.map(|failure| Report::new(false, failure.inherited())));
+        }
+        // A call that was refused stays that, so that its operands are given back.
+        if self.state.outcome.end_cancelling()
+            && self.state.outcome.start_now() == Some(Start::Running)
+        {
+            self.fail(Error::Cancelled);
         }
         if let Some(error) = self.state.error.lock().take() {
             let refused = self.state.outcome.start_now() != Some(Start::Running);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use futures::future::try_join_all;
 
@@ -60,6 +61,11 @@ impl<V: Clone> Pending<V> {
         crate::task::block_on(self.receive())
     }
 
+    /// Like [`Pending::wait`], but gives `None` if the call has not ended in this time.
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<V>> {
+        crate::task::block_for(timeout, self.receive())
+    }
+
     async fn receive(&self) -> Result<V> {
         Outcome::receive_all(&self.outcomes).await.map_err(|failure| failure.error)?;
         Ok((self.value)().expect("the body has run"))
@@ -78,6 +84,24 @@ impl<V> Pending<V> {
     /// Whether this is the call that wrote the matrix last. An empty part has no history to tell.
     pub(crate) fn wrote(&self, matrix: &AnyMatrix) -> bool {
         matrix.size() == (0, 0) || self.outcomes.iter().all(|call| matrix.record.is_result_of(call))
+    }
+
+    /// Has the call skip the rest of its work, and fail on all ranks with [`Cancelled`](crate::Error::Cancelled).
+    /// One rank is enough for that. It returns at once, and comes too late for a call that is nearly done.
+    ///
+    /// ```
+    /// # let mut runtime = dlaf::Runtime::new()?;
+    /// # let mut grid = runtime.local_grid()?;
+    /// let mut a = dlaf::Matrix::from_fn(&grid, (2000, 2000), |i, j| (i.min(j) + 1) as f64)?;
+    /// let factoring = dlaf::cholesky(&mut grid, dlaf::Uplo::Lower, &mut a);
+    /// if factoring.wait_timeout(std::time::Duration::from_millis(1)).is_none() {
+    ///     factoring.cancel();
+    /// }
+    /// assert!(matches!(factoring.wait(), Ok(()) | Err(dlaf::Error::Cancelled)));
+    /// # Ok::<(), dlaf::Error>(())
+    /// ```
+    pub fn cancel(&self) {
+        self.outcomes.iter().for_each(Outcome::cancel);
     }
 
     /// Whether [`Pending::wait`] would return at once.

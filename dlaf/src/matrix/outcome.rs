@@ -56,9 +56,18 @@ struct Notes {
     start: SetOnce<Start>,
     doomed: AtomicBool,
     spares_nothing: AtomicBool,
+    cancelling: Mutex<Cancelling>,
     verdict: SetOnce<Verdict>,
     /// Only a failure has any, and only until it is received.
     fallout: Mutex<Fallout>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Cancelling {
+    #[default]
+    Possible,
+    Done,
+    TooLate,
 }
 
 /// An operand's history.
@@ -155,6 +164,23 @@ impl Outcome {
     /// Notes that the call is certain to fail, though with which error is not yet agreed.
     pub fn doom(&self) {
         self.0.doomed.store(true, Ordering::Release);
+    }
+
+    /// Dooms the call, unless it has begun to close. A doom must have a cause that the ranks will hear of.
+    pub fn cancel(&self) {
+        if self.verdict_now().is_some() {
+            return;
+        }
+        let mut cancelling = self.0.cancelling.lock();
+        if *cancelling == Cancelling::Possible {
+            *cancelling = Cancelling::Done;
+            self.doom();
+        }
+    }
+
+    /// Tells whether it has been cancelled, and admits no more of that.
+    pub fn end_cancelling(&self) -> bool {
+        std::mem::replace(&mut *self.0.cancelling.lock(), Cancelling::TooLate) == Cancelling::Done
     }
 
     pub fn is_doomed(&self) -> bool {

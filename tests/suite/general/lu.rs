@@ -96,5 +96,12 @@ pub fn verify<T: Scalar>(grid: &mut Grid, a: &Dense, tiling: Tiling) -> u64 {
     let _ = dlaf::cholesky(grid, uplo, &mut factor);
     let exact = norm * lange(Norm::One, &lapack::gelss(&definite, &Dense::eye(n), 0.0).0);
     assert_estimates(dlaf::cholesky_condition(grid, (uplo, &factor), norm).wait().unwrap(), exact);
+    let triangle = Dense::from_shape_fn((n, n), |(i, j)| {
+        if i == j || (i > j) == (uplo == Uplo::Lower) { definite[(i, j)] } else { C64::ZERO }
+    });
+    let exact = lange(Norm::One, &triangle)
+        * lange(Norm::One, &lapack::gelss(&triangle, &Dense::eye(n), 0.0).0);
+    let stored = distribute::<T>(grid, &definite, uplo, tiling);
+    assert_estimates(dlaf::triangular_condition(grid, (uplo, &stored)).wait().unwrap(), exact);
     digest(results.iter().map(bits).collect::<Vec<_>>())
 }

@@ -48,6 +48,30 @@ pub fn fit<T: Scalar>(grid: &mut Grid, a: &Dense, tiling: Tiling) -> (Dense, usi
         (longer_side(a), scale),
         ("least squares", a.dim(), tiling),
     );
+    // The same, and with a cutoff in a gap between two values.
+    let gap = (1..rank).find(|&k| values[k - 1] > 1.01 * values[k]);
+    let cutoffs = gap.map(|k| 1.005 * values[k] / values[0]);
+    for cutoff in cutoffs.into_iter().chain([longer_side(a) as f64 * epsilon::<T>()]) {
+        let (mut matrix, (expected, _, their_rank)) =
+            (distribute_whole::<T>(grid, a, tiling), lapack::gelss(a, &b, cutoff));
+        let mut y = Matrix::zeros_with(grid, (a.ncols(), 2), tiling).unwrap();
+        let (rank, found) =
+            dlaf::least_squares_with(grid, cutoff, &mut matrix, &given, &mut y).wait().unwrap();
+        assert_eq!((rank, found.len()), (their_rank, values.len()));
+        let bound = 10.0 * longer_side(a) as f64 * epsilon::<T>();
+        assert!(
+            found
+                .into_iter()
+                .zip(&values)
+                .all(|(ours, theirs)| (ours.into() - theirs).abs() <= bound * values[0])
+        );
+        // A gap of a hundredth magnifies the vectors' errors a hundred times.
+        assert_within::<T>(
+            (&collect_whole(grid, &y), &expected),
+            (longer_side(a), 100.0 * scale),
+            (cutoff, a.dim(), tiling),
+        );
+    }
     (x, rank)
 }
 

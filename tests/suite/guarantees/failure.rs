@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicIsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use dlaf::ndarray::{Array2, ShapeBuilder};
 use dlaf::{BandSize, Error, Matrix, Region, Runtime, RuntimeOptions};
@@ -44,6 +45,47 @@ fn a_failed_cholesky_flows_into_the_calls_after_it_and_the_grid_recovers() {
             let factor = reference::lower(&problem.b.to_array(grid).unwrap().mapv(C64::from));
             assert_close::<f64>(&factor, &reference::potrf(&good), "filled again");
         }
+    });
+}
+
+#[test]
+fn a_call_that_one_rank_cancels_at_any_time_ends_alike_on_all() {
+    on_both_devices(2, 2, |grid| {
+        let (whole, rank) = (positive_definite::<f64>(40, 1), grid.rank());
+        let mut cancelled = 0;
+        for round in 0..60 {
+            let mut a = distribute_whole::<f64>(grid, &whole, dlaf::Tiling::new().block_size(4, 4));
+            let mut z = a.try_clone(grid).unwrap();
+            match round % 3 {
+                0 => drop(dlaf::eigensolver(
+                    grid,
+                    LOWER,
+                    &mut a,
+                    dlaf::EigenOptions::new(),
+                    Some(&mut z),
+                )),
+                1 => drop(dlaf::solve(grid, dlaf::Op::None, &a, &mut z)),
+                _ => drop(dlaf::svd(grid, &mut a, Some(&mut z), None)),
+            }
+            let (call, patience) = (z.pending(), Duration::from_micros(10 * round * round));
+            let after = dlaf::norm(grid, dlaf::Norm::Max, &z);
+            if rank as u64 == round % 4 && call.wait_timeout(patience).is_none() {
+                call.cancel();
+            }
+            let result = call.wait();
+            assert!(
+                matches!(result, Ok(()) | Err(Error::Cancelled))
+                    && after.wait().map(drop) == result,
+                "{result:?}"
+            );
+            let failures =
+                dlaf::sum_over_grid(grid, f64::from(u8::from(result.is_err()))).wait().unwrap();
+            assert!(failures == 0.0 || failures == 4.0);
+            cancelled += usize::from(result.is_err());
+            call.cancel();
+            assert_eq!(call.wait_timeout(Duration::ZERO), Some(result));
+        }
+        assert!(cancelled > 0);
     });
 }
 
