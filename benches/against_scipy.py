@@ -106,7 +106,9 @@ def main() -> None:
         name, module = given.peak
         call, before = problem(name, LARGE[name]), kibibytes("VmRSS")
         call(sys.modules[module])
-        print((kibibytes("VmHWM") - before) * 1024 / LARGE[name] ** 2 / np.dtype(given.dtype).itemsize)
+        print(
+            (kibibytes("VmHWM") - before) * 1024 / LARGE[name] ** 2 / np.dtype(given.dtype).itemsize
+        )
         return
     for name in given.only:
         cells = []
@@ -116,7 +118,11 @@ def main() -> None:
             ratio = statistics.median(ratios)
             if not given.orders:
                 ours = statistics.median(ours for _, ours in times)
-                cells += [str(n), f"{ours:.2f}", f"**{ratio:.2f}** ({ratios[0]:.2f}–{ratios[-1]:.2f})"]
+                cells += [
+                    str(n),
+                    f"{ours:.2f}",
+                    f"**{ratio:.2f}** ({ratios[0]:.2f}–{ratios[-1]:.2f})",
+                ]
                 cells += [f"{peak(name, module):.1f}" for module in ("dlaf", "scipy.linalg")]
             elif n < 256:
                 cells.append(f"{1e6 * statistics.median(b - a for a, b in times):+.0f} µs")

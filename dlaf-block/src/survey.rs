@@ -26,6 +26,7 @@ pub enum Total {
 
 impl Total {
     /// What an entry gives.
+    #[inline]
     pub fn term(self, entry: Complex<f64>) -> f64 {
         // `hypot` would hide a NaN beside an infinity.
         match self == Self::SumOfSquares || entry.is_nan() {
@@ -36,6 +37,7 @@ impl Total {
     }
 
     /// Two terms or totals as one.
+    #[inline]
     pub fn join(self, a: f64, b: f64) -> f64 {
         if self == Self::Largest && !(a + b).is_nan() { a.max(b) } else { a + b }
     }

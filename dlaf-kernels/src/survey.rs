@@ -44,7 +44,7 @@ pub fn survey<T: Scalar>(
             }
         },
     );
-    entries(edge).for_each(|(_, entry)| range.include(bytemuck::cast_slice(&[entry])));
+    range.include(bytemuck::cast_slice(&entries(edge).map(|(_, entry)| entry).collect::<Vec<_>>()));
     Survey {
         largest: range.largest.into_iter().fold(T::Real::zero(), Float::max).into(),
         not_finite: range
@@ -66,19 +66,47 @@ pub fn column_totals<T: Scalar>(
     (within, real_edge): (Diagonals, bool),
     (scale, total): (f64, Total),
 ) -> Vec<f64> {
+    // Each kind has a loop of its own, in which it is a constant.
+    match total {
+        Total::Sum => totals_of(block, (within, real_edge), scale, Total::Sum),
+        Total::Largest => totals_of(block, (within, real_edge), scale, Total::Largest),
+        Total::SumOfSquares => totals_of(block, (within, real_edge), scale, Total::SumOfSquares),
+    }
+}
+
+#[inline(always)]
+fn totals_of<T: Scalar>(
+    block: ArrayView2<T>,
+    (within, real_edge): (Diagonals, bool),
+    scale: f64,
+    total: Total,
+) -> Vec<f64> {
+    let term = |entry: T| {
+        let entry = entry.to_complex() * scale;
+        total.term(if T::PARTS == 1 { entry.re.into() } else { entry })
+    };
     let mut totals = vec![0.0; block.ncols()];
     // A few columns at a time, so that their additions overlap, and either order suits the cache.
     const COLUMNS: usize = 8;
     for (first, totals) in (0..).step_by(COLUMNS).zip(totals.chunks_mut(COLUMNS)) {
         let last = first + totals.len() - 1;
-        for i in within.rows_of(first, block.nrows()).start..within.rows_of(last, block.nrows()).end
-        {
+        let [left, right] = [first, last].map(|j| within.rows_of(j, block.nrows()));
+        for i in left.start..right.end {
+            // Most rows have all these columns, and none on the edge.
+            if let Some(sums) =
+                totals.as_mut_array::<COLUMNS>().filter(|_| right.start < i && i < left.end)
+            {
+                for (k, sum) in sums.iter_mut().enumerate() {
+                    *sum = total.join(*sum, term(block[(i, first + k)]));
+                }
+                continue;
+            }
             for (j, sum) in (first..).zip(&mut *totals) {
                 let (entry, diagonal) = (block[(i, j)], i as i64 - j as i64);
                 let entry =
                     if real_edge && diagonal == within.first { entry.real_part() } else { entry };
                 if (within.first..=within.last).contains(&diagonal) {
-                    *sum = total.join(*sum, total.term(entry.to_complex() * scale));
+                    *sum = total.join(*sum, term(entry));
                 }
             }
         }
@@ -110,9 +138,16 @@ impl<R: Float> Extremes<R> {
             largest[lane] = if magnitude > largest[lane] { magnitude } else { largest[lane] };
             poison[lane] = poison[lane] + zero;
         };
+        // An iterator's `for_each` would not be inlined, and so not get the caller's vector instructions.
         let (chunks, rest) = values.as_chunks::<LANES>();
-        chunks.iter().for_each(|chunk| (0..LANES).for_each(|lane| look(lane, chunk[lane])));
-        rest.iter().for_each(|&value| look(0, value));
+        for chunk in chunks {
+            for (lane, &value) in chunk.iter().enumerate() {
+                look(lane, value);
+            }
+        }
+        for lane in 0..if rest.is_empty() { 0 } else { LANES } {
+            look(lane, rest.get(lane).copied().unwrap_or(R::zero()));
+        }
         *self = Self { largest, poison };
     }
 }

@@ -136,13 +136,15 @@ impl Matrix {
 
     /// `entries(top, left, rows, cols)` gives each of this rank's tiles.
     fn fill(&self, py: Python, grid: &Grid, entries: Py<PyAny>) -> Result {
-        py.detach(|| typed!(self.scalar, T => self.finished::<T>(grid)?.with_tiles_mut(|tiles| {
+        py.detach(|| {
+            typed!(self.scalar, T => self.finished::<T>(grid)?.with_tiles_mut(|tiles| {
             tiles.into_iter().try_for_each(|((top, left), mut tile)| Python::attach(|py| {
                 let given = entries.bind(py).call1((top, left, tile.nrows(), tile.ncols()))?;
                 tile.assign(&given.extract::<PyReadonlyArray2<T>>()?.as_array());
                 py.check_signals()
             }))
-        })?.map_err(Into::into)))
+        })?.map_err(Into::into))
+        })
     }
 
     /// The array is column-major, and empty on the other ranks.

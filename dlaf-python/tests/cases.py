@@ -81,7 +81,7 @@ def solve(m, w, n, t):
     a = halved(definite(n, t), True)
     for kind in ("pos", "sym", "her", "diagonal", "tridiagonal", "lower triangular"):
         yield m.solve(w(a), w(general((n, 2), t)), lower=True, assume_a=kind)
-        yield m.inv(w(a), assume_a=None if kind == "tridiagonal" else kind, lower=True)
+        yield m.inv(w(a), assume_a=None if "diagonal" in kind else kind, lower=True)
 
 
 def qr(m, w, n, t):

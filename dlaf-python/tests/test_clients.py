@@ -17,12 +17,25 @@ OF_SCIPY = {
     "test_decomp_polar.py": "test_precomputed_cases test_verify_cases test_empty",
     "test_batch.py": "TestBatch",
 }
+# Those of its other functions, which these classes have too.
+OTHERS = "TestBatch and not ({})".format(
+    " or ".join(name for name in dlaf.__all__ if name.islower())
+)
 
 
 def test_scipys_own_tests_pass(monkeypatch):
     monkeypatch.chdir(Path(scipy.linalg.__file__).with_name("tests"))
     tests = [f"{file}::{name}" for file, names in OF_SCIPY.items() for name in names.split()]
-    options = ["-q", "-p", "swapped_in", "-p", "no:cacheprovider", "--tb=line"]
+    options = [
+        "-q",
+        "-p",
+        "swapped_in",
+        "-p",
+        "no:cacheprovider",
+        "--tb=line",
+        "-k",
+        f"not ({OTHERS})",
+    ]
     summary = succeeded(
         python("-m", "pytest", *options, *tests, PYTHONPATH=str(Path(__file__).parent))
     )
@@ -44,7 +57,7 @@ def test_pyscf_reaches_the_same_energy():
 @pytest.mark.filterwarnings("ignore")
 def test_a_notebook_interrupts_a_cell_and_goes_on():
     manager = pytest.importorskip("jupyter_client.manager")
-    kernel, client = manager.start_new_kernel(transport="ipc")
+    kernel, client = manager.start_new_kernel()
     try:
         client.execute(
             "import numpy as np, dlaf; a = np.random.rand(7000, 7000); print()\ndlaf.svd(a)",

@@ -15,7 +15,10 @@ from ._matrix import Matrix
 Operand = Any
 
 _SINGLE = set("?bBhHefF")
-_DTYPES: list[list[np.dtype[Any]]] = [[np.dtype("d"), np.dtype("D")], [np.dtype("f"), np.dtype("F")]]
+_DTYPES: list[list[np.dtype[Any]]] = [
+    [np.dtype("d"), np.dtype("D")],
+    [np.dtype("f"), np.dtype("F")],
+]
 # NumPy copies a smaller array sooner than the library's threads are awake.
 _FEW_BYTES = 1 << 20
 

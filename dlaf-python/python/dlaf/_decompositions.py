@@ -89,6 +89,8 @@ def qr(
         raise NotImplementedError("dlaf has no QR with column pivoting")
 
     def factor(call: Call, a: Operand) -> Any:
+        if lwork is not None and -1 != lwork < a.shape[1]:
+            raise ValueError(f"lwork is {lwork}, which is less than LAPACK takes")
         (m, n), r = a.shape, call.writable(a, overwrite_a)
         width = min(m, n) if mode in ("economic", "raw") else m
         q = None if mode in ("r", "raw") else call.new(m, width)
