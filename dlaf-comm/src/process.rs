@@ -13,12 +13,15 @@ use std::time::{Duration, Instant};
 
 use crate::{Error, without_unwinding};
 
-/// A piece of work takes far less. One that does not may be the very one that is calling `exit`.
+/// A piece of work takes far less. One that does not may be the very one that is calling `exit` or `fork`.
 const LONGEST_PIECE: Duration = Duration::from_secs(1);
+const GLANCE: Duration = Duration::from_micros(200);
 
 /// How many forks lie between this process and the one that loaded the library.
 static FORKS: AtomicU64 = AtomicU64::new(0);
 static HALTED: AtomicBool = AtomicBool::new(false);
+/// The threads that are forking just now.
+static FORKING: AtomicUsize = AtomicUsize::new(0);
 /// The threads that are inside [`piece_of_work`].
 static BUSY: AtomicUsize = AtomicUsize::new(0);
 
@@ -31,8 +34,8 @@ impl Default for Origin {
         static WATCHING: Once = Once::new();
         WATCHING.call_once(|| {
             stay_loaded();
-            // SAFETY: the handler only touches atomics, as one in a child must.
-            unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+            // SAFETY: the handlers do not unwind, and the child's only touches atomics.
+            unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
         });
         Self(FORKS.load(SeqCst))
     }
@@ -54,8 +57,19 @@ impl Origin {
     }
 }
 
+/// A lock that a piece of work held, ours or BLAS's, would stay locked in the child.
+extern "C" fn before_fork() {
+    FORKING.fetch_add(1, SeqCst);
+    let_pieces_end();
+}
+
+extern "C" fn in_parent() {
+    FORKING.fetch_sub(1, SeqCst);
+}
+
 extern "C" fn in_child() {
     FORKS.fetch_add(1, SeqCst);
+    FORKING.store(0, SeqCst);
     BUSY.store(0, SeqCst);
 }
 
@@ -71,15 +85,19 @@ fn stay_loaded() {
     }
 }
 
-/// One task of a worker, or one turn of the engine. A panic in it aborts, and once the process is
-/// exiting it never starts.
+/// One task of a worker, or one turn of the engine. A panic in it aborts. It does not start during a
+/// fork, and never once the process is exiting.
 pub fn piece_of_work<R>(who: &str, work: impl FnOnce() -> R) -> R {
     BUSY.fetch_add(1, SeqCst);
-    if HALTED.load(SeqCst) {
+    while HALTED.load(SeqCst) || FORKING.load(SeqCst) > 0 {
         BUSY.fetch_sub(1, SeqCst);
-        loop {
+        while HALTED.load(SeqCst) {
             thread::park();
         }
+        while FORKING.load(SeqCst) > 0 {
+            thread::sleep(GLANCE);
+        }
+        BUSY.fetch_add(1, SeqCst);
     }
     let result = without_unwinding(who, work);
     BUSY.fetch_sub(1, SeqCst);
@@ -88,11 +106,15 @@ pub fn piece_of_work<R>(who: &str, work: impl FnOnce() -> R) -> R {
 
 /// Stops the library's threads for good, so that BLAS and MPI are not taken down under them.
 pub(crate) extern "C" fn halt() {
-    let start = Instant::now();
     if !HALTED.swap(true, SeqCst) {
-        while BUSY.load(SeqCst) > 0 && start.elapsed() < LONGEST_PIECE {
-            thread::sleep(Duration::from_micros(200));
-        }
+        let_pieces_end();
+    }
+}
+
+fn let_pieces_end() {
+    let start = Instant::now();
+    while BUSY.load(SeqCst) > 0 && start.elapsed() < LONGEST_PIECE {
+        thread::sleep(GLANCE);
     }
 }
 

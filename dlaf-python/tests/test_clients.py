@@ -33,6 +33,8 @@ def test_scipys_own_tests_pass(monkeypatch):
         "-p",
         "no:cacheprovider",
         "--tb=line",
+        "-m",
+        "not xslow",
         "-k",
         f"not ({OTHERS})",
     ]

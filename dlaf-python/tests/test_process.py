@@ -58,14 +58,14 @@ def test_a_bad_number_of_threads_is_named():
 def test_forked_children_work_while_another_thread_of_the_parent_does():
     code = """
         import multiprocessing, threading
-        a = np.eye(300) + 1
+        a = np.eye(60) + 1
         expected = dlaf.eigvalsh(a)
         def go_on():
             while True:
-                dlaf.eigh(a[:60, :60])
+                dlaf.eigh(a[:6, :6])
         threading.Thread(target=go_on, daemon=True).start()
         with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
-            assert all(np.array_equal(w, expected) for w in pool.map(dlaf.eigvalsh, [a] * 60, 1))
+            assert all(np.array_equal(w, expected) for w in pool.map(dlaf.eigvalsh, [a] * 600, 1))
         """
     succeeded(program(code))
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::thread::{self, JoinHandle};
 
@@ -12,7 +12,6 @@ use async_task::Runnable;
 use dlaf_comm::{Demand, Origin, piece_of_work};
 use dlaf_node::{AllPlaces, DefaultArithmetic};
 use futures::future::maybe_done;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::spin::spin;
 use crate::{Error, Result};
@@ -58,6 +57,7 @@ pub(crate) enum Priority {
 /// Where tasks are spawned. Handles may outlive the workers, and are then refused new calls.
 #[derive(Default)]
 pub(crate) struct Scheduler {
+    /// These two are not `parking_lot`'s, whose table of sleeping threads a forked child would inherit.
     state: Mutex<State>,
     wake: Condvar,
     /// Whether any task is ready, for those who look without the lock.
@@ -71,6 +71,7 @@ struct State {
     ready: BTreeMap<(Priority, u64), Runnable>,
     /// The idle workers that are still awake.
     lookouts: usize,
+    sleepers: usize,
     queued: u64,
     calls_admitted: u64,
     calls_in_flight: usize,
@@ -78,6 +79,10 @@ struct State {
 }
 
 impl Scheduler {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Runs `task` on the workers. Whoever wakes it queues it, with no hop to another thread.
     pub fn spawn(
         self: &Arc<Self>,
@@ -129,7 +134,7 @@ impl Scheduler {
     /// How often a task has been queued. Each time, the lock is taken to put it in and to take it out.
     #[cfg_attr(not(feature = "internal-measuring"), allow(dead_code))]
     pub fn queued(&self) -> u64 {
-        self.state.lock().queued
+        self.state().queued
     }
 
     /// How many tasks there have been.
@@ -139,11 +144,11 @@ impl Scheduler {
     }
 
     fn enqueue(&self, key: (Priority, u64), task: Runnable) {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         state.ready.insert(key, task);
         state.queued += 1;
         self.has_tasks.store(true, Ordering::Relaxed);
-        let is_covered = state.ready.len() <= state.lookouts;
+        let is_covered = state.ready.len() <= state.lookouts || state.sleepers == 0;
         drop(state);
         if !is_covered {
             self.wake.notify_one();
@@ -153,7 +158,7 @@ impl Scheduler {
     /// Lets a call in. The workers stay until its admission is dropped.
     pub fn admit(self: &Arc<Self>) -> Result<Admission> {
         self.origin.check().map_err(Error::from_comm)?;
-        let mut state = self.state.lock();
+        let mut state = self.state();
         if state.ending {
             return Err(Error::RuntimeEnded);
         }
@@ -165,11 +170,11 @@ impl Scheduler {
     /// Fails if it would refuse a call.
     pub fn check_running(&self) -> Result<()> {
         self.origin.check().map_err(Error::from_comm)?;
-        if self.state.lock().ending { Err(Error::RuntimeEnded) } else { Ok(()) }
+        if self.state().ending { Err(Error::RuntimeEnded) } else { Ok(()) }
     }
 
     fn next(&self, demand: &Demand) -> Option<Runnable> {
-        let (mut state, mut is_hopeful) = (self.state.lock(), true);
+        let (mut state, mut is_hopeful) = (self.state(), true);
         loop {
             if let Some(((priority, _), task)) = state.ready.pop_first() {
                 self.has_tasks.store(!state.ready.is_empty(), Ordering::Relaxed);
@@ -182,16 +187,21 @@ impl Scheduler {
             if state.ending && state.calls_in_flight == 0 {
                 return None;
             }
-            demand.while_idle(|| {
+            state = demand.while_idle(|| {
                 if is_hopeful && state.lookouts < LOOKOUTS {
-                    let look = || self.has_tasks.load(Ordering::Relaxed).then_some(());
                     state.lookouts += 1;
-                    is_hopeful = MutexGuard::unlocked(&mut state, || spin(look)).is_some();
+                    drop(state);
+                    is_hopeful =
+                        spin(|| self.has_tasks.load(Ordering::Relaxed).then_some(())).is_some();
+                    state = self.state();
                     state.lookouts -= 1;
                 } else {
-                    self.wake.wait(&mut state);
+                    state.sleepers += 1;
+                    state = self.wake.wait(state).unwrap_or_else(PoisonError::into_inner);
+                    state.sleepers -= 1;
                     is_hopeful = true;
                 }
+                state
             });
         }
     }
@@ -205,7 +215,7 @@ pub(crate) struct Admission {
 
 impl Drop for Admission {
     fn drop(&mut self) {
-        let mut state = self.scheduler.state.lock();
+        let mut state = self.scheduler.state();
         state.calls_in_flight -= 1;
         if state.ending {
             self.scheduler.wake.notify_all();
@@ -259,7 +269,7 @@ impl Drop for Workers {
         if self.scheduler.origin.check().is_err() {
             return std::mem::forget(std::mem::take(&mut self.threads));
         }
-        self.scheduler.state.lock().ending = true;
+        self.scheduler.state().ending = true;
         self.scheduler.wake.notify_all();
         for thread in self.threads.drain(..) {
             let _ = thread.join();
@@ -269,6 +279,8 @@ impl Drop for Workers {
 
 #[cfg(test)]
 mod tests {
+    use parking_lot::Mutex;
+
     use super::Urgency::{Bulk, Critical};
     use super::*;
 

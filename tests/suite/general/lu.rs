@@ -101,7 +101,7 @@ pub fn verify<T: Scalar>(grid: &mut Grid, a: &Dense, tiling: Tiling) -> u64 {
     });
     let exact = lange(Norm::One, &triangle)
         * lange(Norm::One, &lapack::gelss(&triangle, &Dense::eye(n), 0.0).0);
-    let stored = distribute::<T>(grid, &definite, uplo, tiling);
+    let stored = distribute_whole::<T>(grid, &definite, tiling);
     assert_estimates(dlaf::triangular_condition(grid, (uplo, &stored)).wait().unwrap(), exact);
     digest(results.iter().map(bits).collect::<Vec<_>>())
 }
