@@ -80,7 +80,8 @@ def test_entries_go_in_and_out_in_every_way(grid, tmp_path):
     ):
         gathered = a.to_numpy(root=LAST)
         assert np.array_equal(gathered, x) if grid.rank == LAST else gathered is None
-        assert np.array_equal(a.to_device("cpu").local, x[np.ix_(*a.local_indices)])
+        for b in (a, a.to_device("cpu")):
+            assert np.array_equal(b.local, x[np.ix_(*b.local_indices)])
         assert WORLD.allreduce(a.local.size) == x.size
     assert np.array_equal(np.load(path), x.conj().T)
 

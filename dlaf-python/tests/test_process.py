@@ -129,4 +129,6 @@ def test_the_stubs_describe_the_package(tmp_path, monkeypatch):
         "assert_type(dlaf.svd([[1.0]])[0], NDArray[Any])\n"
     )
     succeeded(python("-m", "mypy", "--strict", "user.py"))
-    succeeded(python("-m", "mypy.stubtest", "--ignore-missing-stub", "dlaf"))
+    # The other modules have no stubs.
+    (tmp_path / "skipped").write_text(r"dlaf\._(?!core)[a-z]+\..*|dlaf._core.__all__")
+    succeeded(python("-m", "mypy.stubtest", "--allowlist", "skipped", "dlaf"))

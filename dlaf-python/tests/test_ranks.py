@@ -12,7 +12,18 @@ from support import ROOT, definite, program, python, succeeded
 def test_distributed_matrices(ranks, tmp_path):
     tests = Path(__file__).with_name("on_ranks.py")
     # mpi4py ends the job if one rank fails.
-    arguments = ["-m", "mpi4py", "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests]
+    arguments = [
+        "-m",
+        "mpi4py",
+        "-m",
+        "pytest",
+        "-qx",
+        "--color=no",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        tests,
+    ]
     succeeded(python(*arguments, ranks=ranks, OPENBLAS_NUM_THREADS="1", TMPDIR=str(tmp_path)))
 
 

@@ -15,6 +15,26 @@ _Other: TypeAlias = Matrix | _Array | _Plain
 _M = TypeVar("_M", _Array, Matrix, default=_Array)
 
 __version__: str
+__all__ = [
+    "Grid",
+    "LinAlgError",
+    "Matrix",
+    "cho_factor",
+    "cho_solve",
+    "cholesky",
+    "eigh",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "polar",
+    "qr",
+    "solve",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+]
 
 class LinAlgWarning(RuntimeWarning): ...
 

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from importlib import import_module
 from types import FrameType
 
 
@@ -12,10 +13,9 @@ class LinAlgWarning(RuntimeWarning):
 def warning_class() -> type[RuntimeWarning]:
     """SciPy's own, so that a program's filters apply. It takes too long to import beforehand."""
     try:
-        import scipy.linalg
+        found: type[RuntimeWarning] = import_module("scipy.linalg").LinAlgWarning
     except ImportError:
         return LinAlgWarning
-    found: type[RuntimeWarning] = scipy.linalg.LinAlgWarning
     return found
 
 
