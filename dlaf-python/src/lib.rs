@@ -18,7 +18,7 @@ mod _core {
         routines::{
             add, cholesky, cholesky_condition, cholesky_solve, column_norms, convert, diagonal,
             eigensolver, hermitian_norm, keep_triangle, least_squares, lu, lu_solve,
-            mirror_triangle, multiply, polar, qr, set_diagonal, shift_diagonal, solve,
+            mirror_triangle, multiply, polar, qr, scale_rows, set_diagonal, shift_diagonal, solve,
             sum_over_grid, svd, trace, triangular_condition, triangular_solve,
         },
         runtime::{Runtime, abort_other_ranks, mpi_library},

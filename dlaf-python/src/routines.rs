@@ -79,6 +79,11 @@ routines! {
         grid.queue(|grid| dlaf::set_diagonal(grid, &entries, a))
     }
 
+    fn scale_rows(grid, a; factor: f64) {
+        let factors = vec![T::constant(factor); a.size().0];
+        grid.queue(|grid| dlaf::scale_rows(grid, &factors, a))
+    }
+
     fn diagonal(grid, a) {
         grid.value(|grid| dlaf::diagonal(grid, a))
     }

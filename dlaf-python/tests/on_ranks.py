@@ -1,5 +1,6 @@
 """Distributed matrices. test_ranks.py runs these under mpirun."""
 
+import copy
 import gc
 import pickle
 import random
@@ -54,7 +55,7 @@ def test_arithmetic_is_numpys(grid, dtype):
         ),
         (y @ a[:, :3].copy(), y @ x[:, :3]),
         (x - (b.T - x), x - (y.T - x)),
-        (a[9:3] @ b, x[9:3] @ y),
+        (copy.copy(a)[9:3] @ b, x[9:3] @ y),
     ]
     for found, expected in pairs:
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
@@ -62,7 +63,7 @@ def test_arithmetic_is_numpys(grid, dtype):
     assert_close(a @ v, x @ v)
     assert_close(v @ b, v @ y)
     assert np.array_equal(a.H.diagonal(), x.diagonal().conj())
-    assert a[:170].H.trace() == pytest.approx(x.trace().conj(), rel=1e-4)
+    assert a.H.trace() == pytest.approx(x.trace().conj(), rel=1e-4)
 
 
 def test_entries_go_in_and_out_in_every_way(grid, tmp_path):
@@ -90,6 +91,35 @@ def test_a_result_can_be_taken_for_anything(grid):
     factor = dlaf.cholesky(Matrix.from_numpy(grid, definite(30)), lower=True)
     assert_close(dlaf.eigvalsh(factor), np.linalg.eigvalsh(factor.to_numpy()))
     assert_close(dlaf.solve(factor, factor[:, :], overwrite_b=True).to_numpy(), np.eye(30))
+
+
+def test_factors_can_be_taken_for_other_triangles(grid):
+    a, b = Matrix.from_numpy(grid, definite(30)), general((30,))
+    for c in (dlaf.cho_factor(a)[0], dlaf.lu_factor(a)[0], dlaf.qr(a, mode="raw")[0][0]):
+        assert_close(
+            dlaf.lu_solve((c, np.arange(30)), b), dlaf.lu_solve((c.to_numpy(), np.arange(30)), b)
+        )
+        for lower in (False, True):
+            assert_close(
+                dlaf.cho_solve((c, lower), b), dlaf.cho_solve((c.to_numpy(), lower), b), slack=4
+            )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a, bad: dlaf.solve(a, np.full(9, np.nan if bad else 1)),
+        lambda a, bad: dlaf.eigh(a, subset_by_index=[0, 9 if bad else 8]),
+        lambda a, bad: dlaf.qr(a, mode="odd" if bad else "r")[0].wait(),
+        lambda a, bad: dlaf.Grid(WORLD, rows=-1 if bad else 1),
+    ],
+)
+def test_what_is_bad_on_one_rank_fails_on_all(call):
+    a = Matrix.from_numpy(dlaf.Grid(WORLD), np.eye(9))
+    assert (
+        WORLD.allgather(pytest.raises(Exception, call, a, WORLD.rank == LAST).type)
+        == [ValueError] * WORLD.size
+    )
 
 
 def test_calls_are_queued_and_a_failure_comes_with_the_value(grid):
@@ -132,6 +162,7 @@ def last_rank_fails(i, j):
         (TypeError, lambda g, a: Matrix.from_function(g, (2, 2), lambda i, j: 1j, float)),
         (TypeError, lambda g, a: Matrix.zeros(g, (2, 2), int)),
         (TypeError, lambda g, a: a * a),
+        (TypeError, lambda g, a: list(a)),
         (TypeError, lambda g, a: np.asarray(a)),
         (TypeError, lambda g, a: pickle.dumps(a)),
         (TypeError, lambda g, a: dlaf.Grid("world")),

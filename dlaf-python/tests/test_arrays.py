@@ -61,10 +61,11 @@ def test_any_layout_gives_scipys_result_and_stays_as_it_is(case, dtype):
             assert all(np.array_equal(after, before) for after, before in given)
 
 
-@pytest.mark.parametrize("letters", ["?f", "bF", "hd", "if", "QF", "ee", "gf", "Gb", "dF"])
+@pytest.mark.parametrize("letters", ["?f", "Bh", "bF", "hd", "if", "QF", "ee", "gf", "Gb", "dF"])
 def test_the_type_of_a_result_is_scipys(letters):
     a, b = np.eye(3).astype(letters[0]), np.ones(3, letters[1])
     for call in (
+        lambda m: m.solve(a, b),
         lambda m: m.solve_triangular(a, b),
         lambda m: m.svd(a)[0],
         lambda m: m.lstsq(a, b)[0],
@@ -86,6 +87,18 @@ def test_an_array_that_is_two_operands_or_read_only_is_not_overwritten():
     a.flags.writeable = False
     dlaf.lu_factor(a, overwrite_a=True)
     assert np.array_equal(a, definite(200))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(3, 2), (100, 10), (300, 60), (3000, 20), (10, 3000)])
+def test_least_squares_takes_no_rounding_error_for_a_singular_value(shape, dtype):
+    x, _, rank, _ = dlaf.lstsq(np.full(shape, 0.3, dtype), np.ones(shape[0], dtype))
+    assert rank == 1
+    assert_close(x, np.full(shape[1], 1 / (0.3 * shape[1]), dtype), slack=4)
+
+
+def test_the_bounds_of_a_subset_are_in_the_matrixs_precision():
+    assert len(dlaf.eigvalsh(np.diag([0.1, 0.2]).astype("f"), subset_by_value=[0, 0.1])) == 1
 
 
 def test_stacks_are_broadcast():

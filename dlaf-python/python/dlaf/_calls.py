@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from functools import wraps
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from ._matrix import Matrix
 
 # An array or a `Matrix`. The package's stub says which goes with which.
 Operand = Any
+Arguments = ParamSpec("Arguments")
 
 _SINGLE = set("?bBhHefF")
 _DTYPES: list[list[np.dtype[Any]]] = [
@@ -47,9 +50,13 @@ class Call(ABC):
     @abstractmethod
     def array(self, a: Operand) -> Any: ...
 
-    def readable(self, a: Operand) -> Operand:
-        stored, op = self.stored(a)
-        return stored if op == "N" else self.writable(a)
+    def adoptable(self, a: Operand) -> Operand:
+        """An operand to read as the factors of an LU, which marks a `Matrix` as such."""
+        return self.writable(a)
+
+    def released(self, factor: Operand) -> Operand:
+        """A factor as a result, which the program may take for any kind of matrix."""
+        return factor
 
     def reals(self, values: Sequence[float]) -> Any:
         return np.array(values, self.dtype.char.lower())
@@ -76,6 +83,9 @@ class OnArrays(Call):
         (stored, op), copy = self.stored(a), self.new(*a.shape)
         _core.add(self.grid, stored, copy, 1, op, 0)
         return copy
+
+    def adoptable(self, a: Operand) -> Operand:
+        return a if self.suits(a) and a.flags.f_contiguous else self.writable(a)
 
     def new(self, *shape: int) -> Operand:
         return np.empty(shape, self.dtype, "F")
@@ -111,6 +121,31 @@ class OnRanks(Call):
 
     def array(self, a: Operand) -> Any:
         return a.to_numpy()
+
+    def released(self, factor: Operand) -> Operand:
+        # The library then no longer knows it for a factor.
+        _core.scale_rows(self.grid, factor, 1)
+        return factor
+
+
+def collective(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+    """A rank that raises makes one more call, so that any that has not finds a disagreement."""
+
+    @wraps(function)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Any:
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            if str(error).startswith("ranks disagree"):
+                raise
+            given = [*arguments, *options.values()]
+            given += [a for pair in given if isinstance(pair, tuple) for a in pair]
+            for a in [a for a in given if isinstance(a, Matrix)][:1]:
+                with suppress(ValueError, RuntimeError):
+                    _core.sum_over_grid(a.grid._core, [])
+            raise
+
+    return guarded
 
 
 def operand(given: object, check_finite: object, least_ndim: int = 0) -> Operand:

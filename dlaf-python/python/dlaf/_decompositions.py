@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._calls import Call, Operand, operand, order_of, require_among, run
+from ._calls import Call, Operand, collective, operand, order_of, require_among, run
 from ._warnings import warn
 
 
 def _factored(call: Call, a: Operand, lower: bool, overwrite_a: bool) -> Operand:
     order_of(a)
     _core.cholesky(call.grid, c := call.writable(a, overwrite_a), bool(lower))
-    return c
+    return call.released(c)
 
 
+@collective
 def cholesky(
     a: Operand, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Any:
@@ -34,6 +35,7 @@ def cholesky(
     return run(factor, operand(a, check_finite, least_ndim=2))
 
 
+@collective
 def cho_factor(
     a: Operand, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Any:
@@ -47,6 +49,7 @@ def cho_factor(
     return run(lambda call, a: (_factored(call, a, lower, overwrite_a), lower), a)
 
 
+@collective
 def lu_factor(a: Operand, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     """`(lu, piv)` for `lu_solve`, as LAPACK stores them. Row i was swapped with row `piv[i]`.
 
@@ -61,11 +64,12 @@ def lu_factor(a: Operand, overwrite_a: bool = False, check_finite: bool = True) 
         rows, first_zero = _core.lu(call.grid, lu := call.writable(a, overwrite_a))
         if first_zero is not None:
             warn(f"the matrix is singular: pivot {first_zero}, counting from 0, is exactly zero")
-        return lu, np.array(rows, np.int32)
+        return call.released(lu), np.array(rows, np.int32)
 
     return run(factor, operand(a, check_finite))
 
 
+@collective
 def qr(
     a: Operand,
     overwrite_a: bool = False,
@@ -95,6 +99,7 @@ def qr(
         width = min(m, n) if mode in ("economic", "raw") else m
         q = None if mode in ("r", "raw") else call.new(m, width)
         taus = _core.qr(call.grid, r, q, mode == "raw")
+        r = call.released(r)
         first = (q,) if taus is None else ((r, np.array(taus, call.dtype)),)
         if width < m or mode == "raw":
             r = call.writable(r[:width, :])
@@ -104,6 +109,7 @@ def qr(
     return run(factor, operand(a, check_finite))
 
 
+@collective
 def svd(
     a: Operand,
     full_matrices: bool = True,
@@ -145,6 +151,7 @@ def svdvals(a: Operand, overwrite_a: bool = False, check_finite: bool = True) ->
     return svd(a, compute_uv=False, overwrite_a=overwrite_a, check_finite=check_finite)
 
 
+@collective
 def polar(a: Operand, side: str = "right") -> Any:
     """`(u, p)` with `a = u @ p`, or with `a = p @ u` if `side` is "left".
 

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._calls import Call, Operand, operand, order_of, require_among, run
+from ._calls import Call, Operand, collective, operand, order_of, require_among, run
 
 
+@collective
 def eigh(
     a: Operand,
     b: Operand = None,
@@ -54,9 +57,12 @@ def eigh(
                 )
             indices, count = (first, last + 1), last + 1 - first
         if subset_by_value is not None:
-            above, up_to = values = tuple(map(float, subset_by_value))
+            above, up_to = map(float, subset_by_value)
             if not above < up_to:
                 raise ValueError(f"subset_by_value is ({above}, {up_to}], which is empty")
+            with np.errstate(over="ignore"):
+                rounded = tuple(call.reals([above, up_to]).tolist())
+            values = rounded if rounded[0] < rounded[1] else (above, up_to)
         a = call.writable(a, overwrite_a)
         b, kind = (None, 1) if b is None else (call.writable(b, overwrite_b), int(type))
         v = None if eigvals_only else call.new(n, count)

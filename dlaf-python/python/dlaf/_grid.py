@@ -5,6 +5,7 @@ import operator
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from . import _core, _process
@@ -28,7 +29,14 @@ class Grid:
         handle = None if comm is None else _handle_of(comm)
         runtime = _process.runtime()
         size = runtime.world_size() if comm is None else comm.Get_size()
-        self._core = runtime.grid(handle, *_shape(size, rows, cols))
+        try:
+            shape = _shape(size, rows, cols)
+        except (TypeError, ValueError):
+            # The other ranks may have asked for a grid that fits, and be waiting.
+            with suppress(ValueError):
+                runtime.grid(handle, 0, 0)
+            raise
+        self._core = runtime.grid(handle, *shape)
 
     @property
     def shape(self) -> tuple[int, int]:

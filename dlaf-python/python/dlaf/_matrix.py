@@ -35,6 +35,7 @@ class Matrix:
     __slots__ = ("__weakref__", "_base", "_handle", "_op", "grid")
     # NumPy's operators then leave the work to ours.
     __array_ufunc__ = None
+    __iter__ = None
     ndim = 2
 
     grid: Grid
@@ -198,6 +199,11 @@ class Matrix:
         """A matrix with the same entries, which shares none with this one."""
         return self._sum(self.dtype, (1, self))
 
+    __copy__ = copy
+
+    def __deepcopy__(self, _: object) -> Matrix:
+        return self.copy()
+
     def astype(self, dtype: DTypeLike) -> Matrix:
         """A copy in another type. A complex matrix does not become a real one."""
         stored = self._zeros(self._handle.shape, np.dtype(dtype))
@@ -285,7 +291,8 @@ class Matrix:
 
     def trace(self) -> Any:
         """The sum of its diagonal, on every rank."""
-        return self._seen(np.array([_core.trace(self.grid._core, self)], self.dtype))[0]
+        square = self[: min(self.shape), : min(self.shape)]
+        return self._seen(np.array([_core.trace(self.grid._core, square)], self.dtype))[0]
 
     def to_numpy(self, root: int | None = None) -> Any:
         """All of it, on every rank. With `root`, on that rank alone, and `None` on the others."""
@@ -367,6 +374,8 @@ def _shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 def _two_dimensional(given: ArrayLike | None) -> NDArray[Any]:
     if (array := np.asarray(given)).ndim != 2:
         raise ValueError(f"expected a 2-D array, but its shape is {array.shape}")
+    if array is not given and np.ma.is_masked(given):
+        raise ValueError("masked arrays are not supported")
     return array
 
 

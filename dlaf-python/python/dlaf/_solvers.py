@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._calls import Call, Operand, operand, order_of, require_among, run
+from ._calls import Call, OnArrays, Operand, collective, operand, order_of, require_among, run
 from ._warnings import warn
 
 _OPS: dict[object, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 _INVERTIBLE = (None, "general", "gen", "pos", "sym", "her", "diagonal")
 _TRIANGLES = ("lower triangular", "upper triangular")
+# In units of ε. Rounding has left singular values of up to 60 in matrices whose entries are all equal.
+_MOST_NOISE = 128
 _ALIASES = {"positive definite": "pos", "symmetric": "sym", "hermitian": "her"}
 
 
@@ -48,6 +50,7 @@ def _applied(call: Call, a: Operand, op: str) -> tuple[Operand, str, bool]:
     return call.writable(a), op, False
 
 
+@collective
 def solve_triangular(
     a: Operand,
     b: Operand,
@@ -75,6 +78,7 @@ def solve_triangular(
     return run(work, operand(a, check_finite), operand(b, check_finite))
 
 
+@collective
 def cho_solve(
     c_and_lower: tuple[Operand, bool],
     b: Operand,
@@ -102,6 +106,7 @@ def cho_solve(
     return run(work, operand(c, check_finite), operand(b, check_finite))
 
 
+@collective
 def lu_solve(
     lu_and_piv: tuple[Operand, Any],
     b: Operand,
@@ -124,7 +129,7 @@ def lu_solve(
 
     def work(call: Call, lu: Operand, b: Operand, rows: Any) -> Any:
         def divide(x: Operand) -> None:
-            _core.lu_solve(call.grid, call.readable(lu), x, rows[0].tolist(), op)
+            _core.lu_solve(call.grid, call.adoptable(lu), x, rows[0].tolist(), op)
 
         return _solved(call, lu, b, overwrite_b, divide)
 
@@ -172,6 +177,7 @@ def _divide(
         warn(f"An ill-conditioned matrix: rcond is {1 / condition:.3g}, so the result may be wrong")
 
 
+@collective
 def solve(
     a: Operand,
     b: Operand,
@@ -197,7 +203,7 @@ def solve(
     def work(call: Call, a: Operand, b: Operand) -> Any:
         if transposed and call.dtype.kind == "c":
             raise NotImplementedError("SciPy leaves open whether `transposed` conjugates; pass a.T")
-        if a.shape == (1, 1) and b.shape[0] != 1 and isinstance(b, np.ndarray):
+        if a.shape == (1, 1) and b.shape[0] != 1 and isinstance(call, OnArrays):
             return work(call, a, b.reshape(1, b.size)).reshape(b.shape)
 
         def divide(x: Operand) -> None:
@@ -206,9 +212,12 @@ def solve(
         return _solved(call, a, b, overwrite_b, divide)
 
     a, b = operand(a, check_finite, least_ndim=2), operand(b, check_finite, least_ndim=1)
+    if a.dtype.kind in "biu" and b.dtype.kind in "biu":
+        b = b.astype(float)
     return run(work, a, b, may_be_none=True)
 
 
+@collective
 def inv(
     a: Operand,
     overwrite_a: bool = False,
@@ -234,6 +243,7 @@ def inv(
     return run(work, operand(a, check_finite), may_be_none=True)
 
 
+@collective
 def lstsq(
     a: Operand,
     b: Operand,
@@ -245,9 +255,9 @@ def lstsq(
 ) -> Any:
     """`(x, residues, rank, s)`, for the shortest `x` that makes `a @ x - b` as short as can be.
 
-    Singular values `s` up to `cond` times the largest count as zero. The residues are the squared
-    lengths of those columns, if `a` is tall and of full rank. The `lapack_driver` "gelsy" gives
-    neither `s` nor residues, and it has no other effect.
+    Singular values `s` up to `cond` times the largest count as zero, and by default those that
+    rounding can explain. The residues are the squared lengths of those columns, if `a` is tall and
+    of full rank. The `lapack_driver` "gelsy" gives neither `s` nor residues, and does no more.
 
     >>> x, residues, rank, s = dlaf.lstsq([[1], [1], [1], [1]], [0, 1, 2, 3])
     >>> x.round(12), float(residues.round(12)), rank, s.round(12)
@@ -257,10 +267,11 @@ def lstsq(
 
     def fit(call: Call, a: Operand, b: Operand) -> Any:
         (m, n), sides = a.shape, call.writable(_columns(a, b))
-        cutoff = np.finfo(call.dtype).eps if cond is None or cond < 0 else cond
+        noise = min(max(m, n), _MOST_NOISE) * np.finfo(call.dtype).eps
+        cutoff = noise if cond is None or cond <= 0 or cond >= 1 else cond
         x = call.new(n, sides.shape[1])
         rank, s = _core.least_squares(call.grid, call.writable(a), sides, x, float(cutoff))
-        residues, is_brief = np.empty(0, call.dtype), lapack_driver == "gelsy" and rank > 0
+        residues, is_brief = np.empty(0, call.dtype), lapack_driver == "gelsy" and m * n > 0
         if rank == n < m and not is_brief:
             stored, op = call.stored(a)
             _core.multiply(call.grid, stored, x, sides, -1, (op, "N"), 1)
