@@ -32,6 +32,9 @@ cd dlaf-*
 # shellcheck disable=SC2016
 patchelf --force-rpath --set-rpath '$ORIGIN/../dlaf.libs:$ORIGIN/../../..' dlaf/_core.*.so
 sed -i "0,/^Requires-Dist:/s//Requires-Dist: $requirement\n&/" ./*.dist-info/METADATA
+for notice in /usr/share/doc/lib{openblas0*,gfortran5}/copyright; do
+  [[ ! -f $notice ]] || cp "$notice" "$(echo ./*.dist-info)/licenses/$(basename "${notice%/*}")"
+done
 rm -f "$folder"/*.whl
 wheel pack --dest-dir "$folder" . >&2
 echo "$folder"/*.whl
