@@ -84,10 +84,6 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
-    pub fn join(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
     /// Runs commands that can use `$PREFIX`, `$REPOSITORY` and pkg-config.
     pub fn shell(&self, commands: &str) -> Printed {
         let mut bash = Command::new("bash");

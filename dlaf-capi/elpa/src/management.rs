@@ -166,10 +166,8 @@ extern "C" fn elpa_print_settings(handle: Option<&Handle>, error: Slot) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn elpa_store_settings(handle: Option<&Handle>, path: Text, error: Slot) {
     // SAFETY: the caller gives a C string.
-    answer(error, || {
-        text_of(handle)?
-            .map_or(Ok(()), |text| unsafe { with_file(path, |path| fs::write(path, text)) })
-    });
+    let store = |text| unsafe { with_file(path, |path| fs::write(path, text)) };
+    answer(error, || text_of(handle)?.map_or(Ok(()), store));
 }
 
 #[unsafe(no_mangle)]
