@@ -243,7 +243,7 @@ fn choices_at<T: Case>(n: usize, depth: usize) {
 }
 
 fn thin_products<T: Case>() {
-    let shapes = [(1, 1, 1), (50, 1, 19), (50, 8, 64), (3, 50, 21), (8, 9, 7)];
+    let shapes = [(1, 1, 1), (50, 1, 19), (7, 1, 64), (50, 8, 64), (3, 50, 21), (8, 9, 7)];
     for ((m, n, depth), bits) in
         shapes.into_iter().flat_map(|shape| (0..32).map(move |bits| (shape, bits)))
     {

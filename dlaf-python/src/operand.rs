@@ -25,6 +25,7 @@ pub struct Array {
     address: usize,
     size: (usize, usize),
     stride: usize,
+    least_block: usize,
 }
 
 impl FromPyObject<'_, '_> for Operand {
@@ -45,7 +46,14 @@ impl FromPyObject<'_, '_> for Operand {
         }
         let address = typed!(scalar, T => array.cast::<PyArray2<T>>()?.data().expose_provenance());
         let (size, stride) = ((rows, cols), (stride / item) as usize);
-        Ok(Self::Array(Array { _owner: array.to_owned().unbind(), scalar, address, size, stride }))
+        Ok(Self::Array(Array {
+            _owner: array.to_owned().unbind(),
+            scalar,
+            address,
+            size,
+            stride,
+            least_block: 1,
+        }))
     }
 }
 
@@ -57,9 +65,19 @@ impl Operand {
         }
     }
 
+    /// Substitution on a few vectors is a chain of steps with little work, so it wants few of them.
+    pub fn for_substitution(mut self, mut sides: Self) -> (Self, Self) {
+        if let (Self::Array(a), Self::Array(b @ Array { size: (_, ..=8), .. })) =
+            (&mut self, &mut sides)
+        {
+            (a.least_block, b.least_block) = (1024, 1024);
+        }
+        (self, sides)
+    }
+
     /// The result is for calls that are made through the grid, and must not outlive the operand.
     pub fn open<T: Scalar>(&self, grid: &Grid) -> Result<dlaf::Matrix<T>> {
-        let &Array { address, size, stride, .. } = match self {
+        let &Array { address, size, stride, least_block, .. } = match self {
             Self::Matrix(matrix) => return matrix.get().open(grid),
             Self::Array(array) if array.scalar == T::TYPE && grid.is_for_arrays => array,
             Self::Array(_) => {
@@ -67,7 +85,7 @@ impl Operand {
             }
         };
         Ok(grid.start(|grid| {
-            let block = grid.default_block_size(T::TYPE, size.0.max(size.1));
+            let block = grid.default_block_size(T::TYPE, size.0.max(size.1)).max(least_block);
             let region = Region::new(Tiling::new().block_size(block, block));
             // SAFETY: these are the array's own entries, and a grid for arrays waits for each call. The package has
             // a routine write only arrays that it has made, or that the program has given up and no other operand shares.

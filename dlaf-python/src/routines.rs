@@ -17,13 +17,14 @@ type Factor = Complex<f64>;
 /// Defines functions of a grid, operands, operands that may be `None`, and options. The body runs without the GIL. It
 /// has each operand as a `&mut Matrix<T>`, where T is the scalar type of the first.
 macro_rules! routines {
-    ($(fn $name:ident($grid:ident, $first:ident $(, $operand:ident)* $([$($optional:ident),+])? $(; $($option:ident: $kind:ty),+)?) $body:block)+) => {$(
+    ($(fn $name:ident($grid:ident, $first:ident $(, $operand:ident)* $([$($optional:ident),+])? $(; $($option:ident: $kind:ty),+)?) $(substitutes in $sides:ident)? $body:block)+) => {$(
         #[pyfunction]
         #[allow(clippy::too_many_arguments, reason = "Python's callers give them by position")]
         pub fn $name<'py>(
             py: Python<'py>, $grid: &Grid, $first: Operand, $($operand: Operand,)*
             $($($optional: Option<Operand>,)+)? $($($option: $kind),+)?
         ) -> Result<Bound<'py, PyAny>> {
+            $(let ($first, $sides) = $first.for_substitution($sides);)?
             typed!($first.scalar(), T => {
                 let value = py.detach(|| -> Result<_> {
                     let $first = &mut $first.open::<T>($grid)?;
@@ -104,7 +105,7 @@ routines! {
         grid.queue(|grid| dlaf::cholesky(grid, uplo(lower), a))
     }
 
-    fn cholesky_solve(grid, a, b; lower: bool) {
+    fn cholesky_solve(grid, a, b; lower: bool) substitutes in b {
         grid.queue(|grid| dlaf::cholesky_solve(grid, uplo(lower), a, b))
     }
 
@@ -112,7 +113,7 @@ routines! {
         grid.value(|grid| dlaf::cholesky_condition(grid, (uplo(lower), a), norm))
     }
 
-    fn triangular_solve(grid, a, b; lower: bool, letter: char, is_unit: bool) {
+    fn triangular_solve(grid, a, b; lower: bool, letter: char, is_unit: bool) substitutes in b {
         let diagonal = if is_unit { Diagonal::Unit } else { Diagonal::NonUnit };
         let how = Triangular::new(uplo(lower)).op(op(letter)).diagonal(diagonal);
         grid.queue(|grid| dlaf::triangular_solve(grid, how, T::constant(1.0), a, b))
@@ -132,7 +133,7 @@ routines! {
         Ok((pivots.rows()?, pivots.first_zero()?))
     }
 
-    fn lu_solve(grid, a, b; rows: Vec<usize>, letter: char) {
+    fn lu_solve(grid, a, b; rows: Vec<usize>, letter: char) substitutes in b {
         let pivots = grid.start(|grid| dlaf::adopt_lu(grid, &rows, a));
         grid.queue(|grid| dlaf::lu_solve(grid, op(letter), &pivots, a, b))
     }

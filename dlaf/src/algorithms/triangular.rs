@@ -6,7 +6,7 @@ use super::options::Triangular;
 use crate::call::{Call, Change, Request};
 use crate::matrix::{AnyMatrix, Role};
 use crate::ops::{
-    Diagonals, Next, Step, Sums, Triangle, View, check_divisor, check_finite, check_result,
+    Diagonals, Next, Step, Sums, Triangle, View, check_finite, check_pivots, check_result,
     check_triangle, gemm, trsm_left,
 };
 use crate::{Grid, Matrix, Pending, Scalar, Uplo};
@@ -162,7 +162,7 @@ async fn find_cause(call: &Call, a: &Triangle, b: &View) {
 /// `B := A⁻¹·B`. A zero on the diagonal or an overflow fails the call.
 pub(super) async fn solve(call: &Call, name: &'static str, a: &Triangle, b: &View) {
     substitute(call, a, b, |step, sums| {
-        check_divisor(call, name, &a.corner(step));
+        check_pivots(call, name, &a.corner(step));
         sums.retire_rows(call, step.block.clone());
     })
     .await;

@@ -77,6 +77,15 @@ pub(crate) fn check_divisor(call: &Call, name: &'static str, a: &Triangle) {
     check_part_of_triangle(call, name, a, zeros);
 }
 
+/// The same for its diagonal alone. A solve carries any other NaN or infinity into its result.
+pub(crate) fn check_pivots(call: &Call, name: &'static str, a: &Triangle) {
+    if a.form.diagonal != Divisors::Unit {
+        let real_edge = a.form.diagonal == Divisors::Real;
+        let entries = Entries { within: Diagonals::MAIN, real_edge };
+        check_entries(call, name, &a.view, entries, Zeros::Singular);
+    }
+}
+
 fn check_part_of_triangle(call: &Call, name: &'static str, a: &Triangle, zeros: Zeros) {
     let lower = a.t_if(a.form.upper);
     let entries = Entries { within: lower.stored(), real_edge: a.form.diagonal == Divisors::Real };

@@ -29,7 +29,7 @@ mod visit;
 
 pub(crate) use check::{
     check_and_measure, check_and_retire, check_band, check_divisor, check_finite, check_hermitian,
-    check_input, check_result, check_triangle,
+    check_input, check_pivots, check_result, check_triangle,
 };
 pub(crate) use dlaf_kernels::{Blend, Diagonals};
 pub(crate) use factor::{hegst, potrf, trsm_left, trsm_right};

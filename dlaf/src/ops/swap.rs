@@ -110,21 +110,23 @@ pub(super) fn trade(call: &Call, table: &Tile, (rows, width): (Axis, usize), own
 /// What the swaps come to. A row further down always ends with one of the first rows.
 fn moves(pivots: &[f64], direction: Direction, rows: Axis) -> impl Iterator<Item = Move> {
     let (first, count) = (rows.start, pivots.len());
-    let mut origins: BTreeMap<_, _> = (first..first + count).map(|row| (row, row)).collect();
+    // Where the entries of each row have come from.
+    let (mut tops, mut below) = (Vec::from_iter(first..first + count), BTreeMap::new());
     for step in 0..count {
         let i = if direction == Direction::Forwards { step } else { count - 1 - step };
-        let (top, other) = (first + i, pivots[i] as usize);
-        let below = origins.insert(other, origins[&top]).unwrap_or(other);
-        origins.insert(top, below);
+        match pivots[i] as usize {
+            other if other < first + count => tops.swap(i, other - first),
+            other => tops[i] = below.insert(other, tops[i]).unwrap_or(other),
+        }
     }
-    (first..first + count).map(move |top| {
-        let (start, tile) = (origins[&top], rows.tile_of(origins[&top]));
+    tops.into_iter().map(move |start| {
+        let tile = rows.tile_of(start);
         match rows.slot(tile) {
             None => Move::Elsewhere,
             Some(_) if start < first + count => Move::Within { top: start - first },
             Some(_) => Move::Exchange {
                 row: rows.local_range(Span { tile, start, end: start + 1 }).start,
-                top: origins[&start] - first,
+                top: below[&start] - first,
             },
         }
     })
