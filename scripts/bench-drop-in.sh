@@ -5,7 +5,7 @@
 #   scripts/bench-drop-in.sh table TYPE LEAST ROWS BLOCK ROUTINES ORDER...
 #                                                              such as: table d 0 1 64 gemm,trsm 1000 2000
 #   scripts/bench-drop-in.sh elpa TYPE ORDER                   against conda-forge's ELPA
-#   scripts/bench-drop-in.sh cp2k                              Debian's CP2K, with 2208 basis functions
+#   scripts/bench-drop-in.sh cp2k LAYERS                       Debian's CP2K, with 736 basis functions a layer
 #
 # LEAST is the least order to serve, or '' for the defaults. ROWS are those of the grid. RANKS chooses the number of ranks.
 set -euo pipefail
@@ -38,12 +38,12 @@ elpa() {
   run "$prefix/bench" "$root/target/elpa/lib/libelpa.so" "$prefix/lib/libdlaf_elpa.so" "$2"
 }
 
-# The tests' water dimer, 48 times over, for five steps.
+# Layers of 4x4 of the tests' water dimer, for five steps.
 cp2k() (
   require cp2k
   cd "$prefix"
-  sed -e '/_BLOCKS/d; s/CUTOFF 200/CUTOFF 100/; s/MAX_SCF 100/MAX_SCF 5/' -e 's/ABC .*/&\nMULTIPLE_UNIT_CELL 3 4 4/' \
-    -e 's/&SUBSYS/&\n\&TOPOLOGY\nMULTIPLE_UNIT_CELL 3 4 4\n\&END/' "$root/tests/c_interface/water.inp" >water.inp
+  sed -e '/_BLOCKS/d; s/CUTOFF 200/CUTOFF 100/; s/MAX_SCF 100/MAX_SCF 5/' -e "s/ABC .*/&\nMULTIPLE_UNIT_CELL $1 4 4/" \
+    -e "s/&SUBSYS/&\n\&TOPOLOGY\nMULTIPLE_UNIT_CELL $1 4 4\n\&END/" "$root/tests/c_interface/water.inp" >water.inp
   for least in 1000000000 '' '' 1000000000 1000000000 ''; do
     echo "DLAF_SCALAPACK_MIN_SIZE=$least"
     run LD_PRELOAD="$drop_in" DLAF_SCALAPACK_MIN_SIZE="$least" DLAF_SCALAPACK_REPORT=1 cp2k.psmp water.inp >water.out 2>&1
@@ -60,7 +60,8 @@ case ${1:-} in
     printf '\nAt the defaults:\n'
     table d '' 1 64 all 16 100
     elpa d 4096
-    cp2k
+    cp2k 3
+    cp2k 6
     ;;
   *) fail "the arguments start with table, elpa or cp2k" ;;
 esac
