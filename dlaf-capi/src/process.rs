@@ -1,34 +1,37 @@
 //! Telling a forked child from the process that runs MPI.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use dlaf::mpi::environment::is_initialized;
 
-/// The process that first called the library, or forked, while MPI was running. Else 0.
-static OWNER: AtomicU32 = AtomicU32::new(0);
+/// Set by the handlers of `fork`, since asking for the process's number would cost every call a system call.
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static WHEN_LOADED: extern "C" fn() = watch_forks;
 
 extern "C" fn watch_forks() {
+    /// The parent finds that out, since a child may not ask MPI.
+    static HAS_MPI: AtomicBool = AtomicBool::new(false);
     extern "C" fn before_fork() {
-        is_forked_child();
+        if !HAS_MPI.load(SeqCst) && is_initialized() {
+            HAS_MPI.store(true, SeqCst);
+        }
     }
-    // SAFETY: the handler does not unwind, and the C library forgets it when this one is unloaded.
-    unsafe { libc::pthread_atfork(Some(before_fork), None, None) };
+    extern "C" fn in_child() {
+        IS_CHILD.store(HAS_MPI.load(SeqCst), SeqCst);
+    }
+    // SAFETY: the handlers do not unwind, and the C library forgets them when this one is unloaded.
+    unsafe { libc::pthread_atfork(Some(before_fork), None, Some(in_child)) };
 }
 
-/// Whether this process is a fork of the one that uses the library. It then has none of the
+/// Whether this process is a fork of one that has started MPI. It then has none of the
 /// library's threads, may not use MPI, and finds the locks as other threads happened to hold them.
 /// So every way into the library asks this before it takes a lock.
 pub fn is_forked_child() -> bool {
-    let (owner, this) = (OWNER.load(SeqCst), std::process::id());
-    if owner == 0 && is_initialized() {
-        OWNER.store(this, SeqCst);
-    }
-    owner != 0 && owner != this
+    IS_CHILD.load(SeqCst)
 }
 
 /// The same, and the user is told that the routine fails for it.
