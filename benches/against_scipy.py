@@ -112,7 +112,7 @@ def main() -> None:
         return
     for name in given.only:
         cells = []
-        for n in given.orders or [LARGE[name]] * (name in LARGE):
+        for n in given.orders or ([LARGE[name]] if name in LARGE else []):
             times = race(problem(name, n), given.pairs)
             ratios = sorted(theirs / ours for theirs, ours in times)
             ratio = statistics.median(ratios)
